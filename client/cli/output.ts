@@ -1,0 +1,23 @@
+export const exitCodes = { ok: 0, checkFailed: 1, badInput: 2, incomplete: 3, interrupted: 130 } as const;
+
+export interface JsonOption {
+  json?: boolean;
+}
+
+export const JSON_FLAG = ['--json', 'print one JSON value on stdout and nothing else'] as const;
+
+/** Keeps text from users and servers from steering the terminal. */
+export const plain = (text: string): string => text.replace(/[^\P{Cc}\n\t]/gu, '\uFFFD');
+
+/** A line for the person watching; stdout is kept for the command's result. */
+export function say(line: string): void {
+  process.stderr.write(`${plain(line)}\n`);
+}
+
+export async function print(
+  options: JsonOption,
+  value: unknown,
+  asText: () => string | Promise<string>,
+): Promise<void> {
+  process.stdout.write(`${options.json ? JSON.stringify(value, null, 2) : await asText()}\n`);
+}
