@@ -1,0 +1,70 @@
+import type { Failure } from '../../core/formats/record.js';
+import type { Audit, Tally } from '../../core/formats/trial.js';
+import type { Api } from '../../core/grid/deployment.js';
+import type { Scenario } from '../../core/grid/scenario.js';
+
+/** A server as the load generator sees it. Plain data, so that threads can be given it. */
+export interface Target {
+  /** With or without `/v1`. */
+  url: string;
+  api: Api;
+  model: string;
+  /** Decides which extra fields requests may carry; absent when unknown. */
+  framework?: string;
+  apiKey?: string;
+  headers: Record<string, string>;
+  /** Values that must reach no record. */
+  secrets: string[];
+  /** A hub name or folder whose tokenizer is the model's, to try when the server cannot count. */
+  tokenizer?: string;
+  context?: number;
+}
+
+export interface LoadJob {
+  target: Target;
+  scenario: Scenario;
+  /** Fixes lengths, arrivals and text. */
+  seed: number;
+  /** New for each attempt; opens each synthetic prompt, so that no cache has seen it. */
+  salt: string;
+  /** Where each of the scenario's input files lies, by its hash. */
+  inputPaths: Record<string, string>;
+  /** Where to write `requests.jsonl.gz`. */
+  recordsPath: string;
+}
+
+export interface LoadProgress {
+  phase: 'preparing' | 'warmup' | 'measuring';
+  tally: Tally;
+  /** Measured requests that have ended, and the share of the trial done, from 0 to 1. */
+  finished: number;
+  fraction: number;
+  /** Failures that may mean the server is gone: `connect`, `cut`, `reset`, `timeout` and 5xx. */
+  suspectFailures: number;
+}
+
+export interface LoadControl {
+  signal: AbortSignal;
+  /**
+   * Until when load may be sent, in ms of `process.hrtime`. The threads keep this themselves, so that a process
+   * that was frozen past it sends nothing on waking, and `runLoad` rejects. It is read again on each progress.
+   */
+  permitUntilMs(): number;
+  /** Called a few times a second. */
+  onProgress(progress: LoadProgress): void;
+}
+
+export interface LoadOutcome {
+  /** Epoch ms of the records' time 0, and of the measured window's ends. */
+  clockZero: number;
+  fromMs: number;
+  untilMs: number;
+  audit: Audit;
+  tally: Tally;
+  suspectFailures: number;
+  /** Requests that found nothing listening. */
+  connectFailures: number;
+  promptSizing?: string;
+  /** Set when the first replies all failed, and so the trial stopped at once. */
+  refusal?: Failure;
+}

@@ -1,0 +1,63 @@
+export interface ShellResult {
+  stdout: string;
+  stderr: string;
+  exitCode: number;
+}
+
+export interface RunOptions {
+  /** The script's `$1`, `$2`, …: they arrive as exactly this text. */
+  args?: string[];
+  /** Exported to the script, and never put on a command line or on disk. */
+  env?: Record<string, string>;
+  timeoutMs?: number;
+  signal?: AbortSignal;
+}
+
+export interface ProcessSpec {
+  /** Unique on the host for this campaign; letters, digits, `.`, `_` and `-`. */
+  name: string;
+  argv: string[];
+  /** May hold secrets: never put on a command line or on disk. */
+  env?: Record<string, string>;
+  workingDir?: string;
+  /** Also run when it is stopped or its lease lapses, for what lives outside its process group: a container. */
+  cleanUp?: string[];
+}
+
+export type ProcessState = { kind: 'running' } | { kind: 'exited'; exitCode?: number } | { kind: 'absent' };
+
+export interface Route {
+  /** Such as `http://10.0.0.7:8000`. A tunnel's lasts until the host is closed. */
+  origin: string;
+  tunnelled: boolean;
+}
+
+/**
+ * A machine that a campaign holds, whichever provider it came from. It needs only a POSIX shell there.
+ * A method rejects when the machine cannot be reached; a script's own failure is its exit code.
+ */
+export interface Host {
+  /** Whether it is the machine of this process, so that files and installed programs are shared. */
+  readonly isLocal: boolean;
+  /** The campaign's own folder there, removed on release. */
+  readonly dir: string;
+  /** The address that servers listen on. */
+  readonly bindAddress: string;
+
+  run(script: string, options?: RunOptions): Promise<ShellResult>;
+  freePort(): Promise<number>;
+  portInUse(port: number): Promise<boolean>;
+  /** How load gets to a port that a server listens on, or soon will. */
+  reach(port: number): Promise<Route>;
+
+  /** Starts a process group that outlives this process and ends when the lease lapses. Adopts one of that name. */
+  start(spec: ProcessSpec): Promise<void>;
+  state(name: string): Promise<ProcessState>;
+  /** The end of its stdout and stderr, also after it has stopped. */
+  log(name: string, maxBytes: number): Promise<string>;
+  /** Resolves once every process of it is gone. */
+  stop(name: string): Promise<void>;
+
+  /** Drops connections and tunnels; processes go on. */
+  close(): Promise<void>;
+}

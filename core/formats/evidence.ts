@@ -1,0 +1,19 @@
+/** What charts need beyond the summary. Drawn from records and telemetry; small whatever their number. */
+export interface TrialEvidence {
+  deployment: string;
+  scenario: string;
+  repeat: number;
+  /** The trial's folder in the package. */
+  path: string;
+  /** Percentiles 0 to 100, one apart, in ms. */
+  distributions: Partial<Record<'ttft' | 'tpot' | 'e2e', number[]>>;
+  /** At most 60 equal buckets over the window. */
+  timeline: {
+    bucketS: number;
+    /**
+     * One value a bucket, null where nothing was read: `throughput.output`, `inFlight`, `failures`,
+     * and telemetry by its metric name (`gpu.util`, `cpu.util`, `server.kvCache`, …).
+     */
+    series: Record<string, (number | null)[]>;
+  };
+}

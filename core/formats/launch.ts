@@ -1,0 +1,73 @@
+import { z } from 'zod';
+
+/** What a host is made of. Whatever could not be read is absent. */
+export const inventorySchema = z.object({
+  hostname: z.string().optional(),
+  os: z.string().optional(),
+  cpu: z.object({ model: z.string(), cores: z.number() }).optional(),
+  ramMiB: z.number().optional(),
+  disk: z.object({ totalGiB: z.number(), freeGiB: z.number() }).optional(),
+  nics: z.array(z.object({ name: z.string(), speedMbps: z.number().optional() })),
+  gpus: z.array(
+    z.object({
+      index: z.number(),
+      name: z.string(),
+      uuid: z.string().optional(),
+      memoryMiB: z.number().optional(),
+      powerLimitW: z.number().optional(),
+    }),
+  ),
+  driver: z.string().optional(),
+});
+export type Inventory = z.infer<typeof inventorySchema>;
+
+/** What must stay the same for two trials to belong in one result. */
+export const fingerprintSchema = z.object({
+  version: z.string().optional(),
+  model: z.string().optional(),
+  image: z.string().optional(),
+  hardware: z.string().optional(),
+});
+export type Fingerprint = z.infer<typeof fingerprintSchema>;
+
+/** What a ready server says of itself, and how it was started. */
+export const serverFactsSchema = z.object({
+  /** As declared, or as recognised behind a URL. */
+  framework: z.string().optional(),
+  version: z.string().optional(),
+  /** The name that requests give as `model`. */
+  servedModel: z.string(),
+  /** The hub commit or the digest of the weights. */
+  modelRevision: z.string().optional(),
+  imageDigest: z.string().optional(),
+  /** What it really loaded, where it tells: `precision`, `context`, `kvCache`, `slots`, … */
+  loaded: z.record(z.string(), z.union([z.string(), z.number()])),
+  /** One argument list for each process, the one that serves requests first. Secrets are never in it. */
+  commands: z.array(z.array(z.string())),
+  /** Variables set for it, a secret written as `$NAME`. */
+  env: z.record(z.string(), z.string()),
+  startupS: z.number().optional(),
+  route: z.enum(['direct', 'tunnel']),
+  roundTripMs: z.number().optional(),
+});
+export type ServerFacts = z.infer<typeof serverFactsSchema>;
+
+/** `launch.json`: one start of a deployment's server, or one meeting with its URL. */
+export const launchSchema = z.object({
+  formatVersion: z.literal(1),
+  id: z.string(),
+  deployment: z.string(),
+  epoch: z.number(),
+  readyAtMs: z.number(),
+  /** The scenario whose lost trial made this launch necessary. */
+  restartFor: z.string().optional(),
+  server: serverFactsSchema,
+  inventory: inventorySchema.optional(),
+  fingerprint: fingerprintSchema,
+  /** Summed over the deployment's GPUs, before the launch and before any load. */
+  gpuMemoryIdleMiB: z.number().optional(),
+  gpuMemoryLoadedMiB: z.number().optional(),
+  /** The TTFT of the first generation; added by the warm-up. */
+  coldStartMs: z.number().optional(),
+});
+export type Launch = z.infer<typeof launchSchema>;

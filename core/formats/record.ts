@@ -1,0 +1,62 @@
+/**
+ * Why a request failed.
+ * `connect`: no connection; `http`: a status other than 2xx; `stream-error`: an error inside a 200;
+ * `aborted`: the server gave the request up; `cut`: closed before its end; `reset`: the socket broke;
+ * `empty`: ended with no output; `malformed`: not the dialect's format; `oversized`: past the reply limit.
+ */
+export type FailureKind =
+  'connect' | 'http' | 'stream-error' | 'aborted' | 'cut' | 'reset' | 'timeout' | 'empty' | 'malformed' | 'oversized';
+
+export interface Failure {
+  kind: FailureKind;
+  status?: number;
+  /** The server's own words, bounded and free of secrets. */
+  message: string;
+}
+
+/**
+ * What happened to one request: a line of `requests.jsonl.gz`, in order of completion. Its format version is
+ * that of the `trial.json` that names the file. There can be millions, so this is a type and not a schema;
+ * the file's hash guards it.
+ */
+export interface RequestRecord {
+  /** Order of sending within its share, from 0; warm-up requests are numbered apart. */
+  index: number;
+  warmup?: true;
+  /** `t0`, in ms after the share's `clockZero`. */
+  sentMs: number;
+  /** When the schedule wanted it sent, on the same clock. Only in an open loop. */
+  dueMs?: number;
+  /** When the reply ended or failed, on the same clock. */
+  endedMs: number;
+  /** Whole microseconds from `t0` to the first output chunk, then between chunks. One entry without streaming. */
+  gapsUs: number[];
+  /** The chunks' kinds as runs: `3r5a` is three of reasoning and five of answer; `t` is a tool call. */
+  kinds: string;
+  error?: Failure;
+  finishReason?: string;
+
+  /** As achieved; `osl` includes reasoning. May be absent when it failed. */
+  isl?: number;
+  osl?: number;
+  tokenSource?: 'usage' | 'tokenizer' | 'estimate';
+  /** Output tokens that were counted but never streamed. */
+  hiddenTokens?: number;
+  /** Prompt tokens that the server says came from its cache. */
+  cachedTokens?: number;
+  /** What the server should count, when the request was built to a length. No `askedOsl` under a cap. */
+  askedIsl?: number;
+  askedOsl?: number;
+  /** Prompt tokens that may rightly be cached: the template, a shared prefix, earlier turns. */
+  sharedTokens?: number;
+  promptChars: number;
+  outputChars: number;
+
+  /** The entry of a `mix`; the chat and its turn, from 0. */
+  shape?: string;
+  chat?: number;
+  turn?: number;
+  /** As a router reports them: dollars, and who served it. */
+  cost?: number;
+  provider?: string;
+}

@@ -1,0 +1,115 @@
+import { z } from 'zod';
+import { scenarioSchema } from '../grid/scenario.js';
+import { inventorySchema } from './launch.js';
+
+const checkVerdict = z.enum(['pass', 'fail', 'inconclusive']);
+const verdict = z.enum(['pass', 'fail', 'inconclusive', 'none']);
+
+/** By metric name. A figure that was not measured is absent, never 0. */
+const metrics = z.record(z.string(), z.number());
+export type Metrics = z.infer<typeof metrics>;
+
+const warningSchema = z.object({ code: z.string(), message: z.string() });
+export type Warning = z.infer<typeof warningSchema>;
+
+const checkSchema = z.object({
+  rule: z.string(),
+  metric: z.string(),
+  op: z.string(),
+  bound: z.number(),
+  value: z.number().optional(),
+  verdict: checkVerdict,
+  /** Why it is inconclusive. */
+  reason: z.string().optional(),
+});
+export type Check = z.infer<typeof checkSchema>;
+
+const resultSchema = z.object({
+  deployment: z.string(),
+  scenario: z.string(),
+  status: z.enum(['complete', 'failed', 'skipped']),
+  error: z.string().optional(),
+  verdict,
+  metrics,
+  /** 95% intervals, with repeats. */
+  intervals: z.record(z.string(), z.tuple([z.number(), z.number()])).optional(),
+  /** Each trial's own figures, with repeats. */
+  trials: z.array(metrics).optional(),
+  checks: z.array(checkSchema),
+  warnings: z.array(warningSchema),
+  failures: z.array(z.object({ kind: z.string(), count: z.number(), example: z.string() })),
+  /** What the evidence shows to have limited it: `kv-cache`, `queue`, `gpu-throttled`, `client-bound`. */
+  limits: z.array(warningSchema),
+  /** Why some telemetry is absent, and the like. */
+  notes: z.array(z.string()),
+});
+export type Result = z.infer<typeof resultSchema>;
+
+const deploymentSummarySchema = z.object({
+  id: z.string(),
+  model: z.string(),
+  framework: z.string().optional(),
+  version: z.string().optional(),
+  precision: z.string(),
+  params: z.record(z.string(), z.json()),
+  command: z.array(z.string()).optional(),
+  host: z.string().optional(),
+  url: z.string().optional(),
+  api: z.string().optional(),
+  modelRevision: z.string().optional(),
+  imageDigest: z.string().optional(),
+  loaded: z.record(z.string(), z.union([z.string(), z.number()])).optional(),
+  inventory: inventorySchema.optional(),
+  /** As found on the host, or else as declared. */
+  accelerator: z.string().optional(),
+  acceleratorCount: z.number().optional(),
+  hourlyCost: z.number().optional(),
+  price: z.object({ input: z.number(), output: z.number() }).optional(),
+  route: z.enum(['direct', 'tunnel']).optional(),
+  roundTripMs: z.number().optional(),
+  error: z.string().optional(),
+});
+export type DeploymentSummary = z.infer<typeof deploymentSummarySchema>;
+
+const searchSchema = z.object({
+  deployment: z.string(),
+  /** The code of the scenario that searched. */
+  search: z.string(),
+  axis: z.enum(['concurrency', 'rate']),
+  /** The highest load that met the rules and its scenario; absent when none did. */
+  best: z.number().optional(),
+  scenario: z.string().optional(),
+  outcome: z.enum(['found', 'above-range', 'below-range', 'not-monotonic', 'inconclusive', 'unfinished']),
+  message: z.string(),
+});
+export type SearchSummary = z.infer<typeof searchSchema>;
+
+/** `summary.json` */
+export const summarySchema = z.object({
+  formatVersion: z.literal(1),
+  id: z.string(),
+  name: z.string(),
+  question: z.string().optional(),
+  /** The answer to the question, in a sentence or two. */
+  answer: z.string(),
+  project: z.string().optional(),
+  status: z.enum(['complete', 'partial', 'failed', 'cancelled']),
+  /** Why it stopped short: a pause, a budget, or that it still runs. */
+  statusNote: z.string().optional(),
+  verdict,
+  createdAt: z.string(),
+  endedAt: z.string().optional(),
+  seatrialVersion: z.string(),
+  /** The tool or file that an imported campaign came from. */
+  origin: z.string().optional(),
+  smoke: z.boolean().optional(),
+  seed: z.number().optional(),
+  baseline: z.string().optional(),
+  /** Figures of the whole campaign: `cost.billed`. */
+  metrics,
+  deployments: z.array(deploymentSummarySchema),
+  scenarios: z.array(scenarioSchema),
+  results: z.array(resultSchema),
+  searches: z.array(searchSchema).optional(),
+});
+export type Summary = z.infer<typeof summarySchema>;

@@ -1,0 +1,69 @@
+import { z } from 'zod';
+import { scenarioSchema } from '../grid/scenario.js';
+import { fingerprintSchema } from './launch.js';
+
+/** A file of the package, by its path there. */
+export const fileRefSchema = z.object({ path: z.string(), sha256: z.string(), bytes: z.number() });
+export type FileRef = z.infer<typeof fileRefSchema>;
+
+/** What the load generator measured about itself over the measured requests. */
+export const auditSchema = z.object({
+  threads: z.number(),
+  /** How late the measuring threads' event loops ran, which bounds how late a chunk was stamped. */
+  lagMs: z.object({ p50: z.number(), p99: z.number(), max: z.number() }),
+  /** How long a request that could have gone out waited for the client, a concurrency cap apart. */
+  sendLagMs: z.object({ p50: z.number(), p99: z.number(), max: z.number() }),
+  /** The busiest thread's share of time at work, from 0 to 1. */
+  busy: z.number(),
+});
+export type Audit = z.infer<typeof auditSchema>;
+
+/** Running totals of a trial, warm-up included; budgets are kept by them. */
+export const tallySchema = z.object({
+  ok: z.number(),
+  failed: z.number(),
+  inputTokens: z.number(),
+  outputTokens: z.number(),
+  reportedCost: z.number().optional(),
+});
+export type Tally = z.infer<typeof tallySchema>;
+
+/** The load that one machine sent. */
+export const shareSchema = z.object({
+  worker: z.string(),
+  /** Epoch ms of its records' time 0. */
+  clockZero: z.number(),
+  records: fileRefSchema,
+  audit: auditSchema,
+  tally: tallySchema,
+  /** How prompts were sized: the server's tokenize route, the model's tokenizer, `usage` or an estimate. */
+  promptSizing: z.string().optional(),
+});
+export type Share = z.infer<typeof shareSchema>;
+
+/** `trial.json`: written last and only if absent. A trial counts once it exists. */
+export const trialSchema = z.object({
+  formatVersion: z.literal(1),
+  deployment: z.string(),
+  scenario: scenarioSchema,
+  /** From 1. */
+  repeat: z.number(),
+  attempt: z.string(),
+  epoch: z.number(),
+  launch: z.string(),
+  fingerprint: fingerprintSchema,
+  salt: z.string(),
+  /** Epoch ms around the whole attempt. */
+  startedAtMs: z.number(),
+  endedAtMs: z.number(),
+  shares: z.array(shareSchema),
+  /** Gzipped lines of samples. */
+  telemetry: z.array(fileRefSchema),
+  /** Why some telemetry is missing. */
+  telemetryNotes: z.array(z.string()),
+});
+export type Trial = z.infer<typeof trialSchema>;
+
+/** Why a deployment or a scenario was given up in one epoch. */
+export const setbackSchema = z.object({ formatVersion: z.literal(1), epoch: z.number(), message: z.string() });
+export type Setback = z.infer<typeof setbackSchema>;

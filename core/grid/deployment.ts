@@ -1,0 +1,75 @@
+import { z } from 'zod';
+
+export const frameworks = ['vllm', 'sglang', 'dynamo', 'llama.cpp', 'ollama', 'custom'] as const;
+export const apis = ['chat', 'completions', 'responses', 'anthropic', 'ollama'] as const;
+export const pageKinds = ['dcgm', 'vllm', 'sglang', 'dynamo', 'llama.cpp'] as const;
+
+export type Framework = (typeof frameworks)[number];
+export type Api = (typeof apis)[number];
+
+/** Plain text, or the name of the environment variable that holds a secret. */
+export const settingSchema = z.union([z.string(), z.strictObject({ env: z.string().min(1) })]);
+export type Setting = z.infer<typeof settingSchema>;
+
+/** A Prometheus page. `labels` keeps only the series that carry them. */
+export const metricsPageSchema = z.object({
+  kind: z.enum(pageKinds),
+  url: z.string(),
+  labels: z.record(z.string(), z.string()).optional(),
+});
+export type MetricsPage = z.infer<typeof metricsPageSchema>;
+
+/** Hardware as the plan declares it. `hourlyCost` is for all of it; `memoryMiB` is for each accelerator. */
+export const hardwareSchema = z.object({
+  accelerator: z.string().optional(),
+  count: z.number().optional(),
+  memoryMiB: z.number().optional(),
+  hourlyCost: z.number().optional(),
+});
+
+/** One served model, with every axis fixed and every default filled in. */
+export const deploymentSchema = z.object({
+  id: z.string(),
+  name: z.string(),
+  /** A hub name, a server's own name for a model, or an absolute path on the host. */
+  model: z.string(),
+  framework: z.enum(frameworks).optional(),
+  /** The engine behind a Dynamo frontend, and how many workers run it. */
+  engine: z.enum(['vllm', 'sglang']).optional(),
+  replicas: z.number().optional(),
+  /** Set for a server that already runs; absent for one that we launch. */
+  url: z.string().optional(),
+  api: z.enum(apis),
+  apiKeyEnv: z.string().optional(),
+  headers: z.record(z.string(), settingSchema),
+  host: z.string().optional(),
+  hardware: hardwareSchema.optional(),
+  telemetry: z.array(metricsPageSchema),
+  /** Lower case: `auto`, `bf16`, `fp8`, `q8_0`, … */
+  precision: z.string(),
+  kvCache: z.string().optional(),
+  /** Tokens for each request. */
+  context: z.number().optional(),
+  revision: z.string().optional(),
+  gpus: z.array(z.number()).optional(),
+  tensorParallel: z.number().optional(),
+  /** LoRA adapters: name to hub name or path. */
+  adapters: z.record(z.string(), z.string()).optional(),
+  tokenizer: z.string().optional(),
+  params: z.record(z.string(), z.json()),
+  env: z.record(z.string(), settingSchema),
+  image: z.string().optional(),
+  /** For `custom`: the argument list, with `{{port}}`, `{{host}}` and `{{model}}` unfilled, and where it runs. */
+  command: z.array(z.string()).optional(),
+  workingDir: z.string().optional(),
+  /** The framework's program on the host, when it is not the usual name on `PATH`. */
+  program: z.string().optional(),
+  /** A fixed port; otherwise a free one is chosen at launch. */
+  port: z.number().optional(),
+  launchTimeoutMs: z.number(),
+  /** Dollars per million tokens. */
+  price: z.object({ input: z.number(), output: z.number() }).optional(),
+  /** The most requests that any of its scenarios keeps in flight; servers with fixed slots are sized by it. */
+  peakConcurrency: z.number(),
+});
+export type Deployment = z.infer<typeof deploymentSchema>;

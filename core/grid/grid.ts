@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import { deploymentSchema } from './deployment.js';
+import { hostSchema } from './host.js';
+import { type Scenario, scenarioSchema } from './scenario.js';
+
+export const ruleSchema = z.object({
+  /** As the user wrote it. */
+  text: z.string(),
+  metric: z.string(),
+  op: z.enum(['<', '<=', '>', '>=', '==', '!=']),
+  /** In the metric's own unit. */
+  bound: z.number(),
+  /** The ids and codes that it holds for; absent means all. */
+  deployments: z.array(z.string()).optional(),
+  scenarios: z.array(z.string()).optional(),
+});
+export type Rule = z.infer<typeof ruleSchema>;
+
+/** A plan expanded: all that a campaign needs to know. Stored as `grid.json`. */
+export const gridSchema = z.object({
+  formatVersion: z.literal(1),
+  name: z.string(),
+  question: z.string().optional(),
+  project: z.string().optional(),
+  seed: z.number(),
+  /** Always holds `local`. */
+  hosts: z.record(z.string(), hostSchema),
+  /** Each with the codes of its scenarios, in running order. */
+  deployments: z.array(deploymentSchema.extend({ scenarios: z.array(z.string()) })),
+  scenarios: z.array(scenarioSchema),
+  rules: z.array(ruleSchema),
+  baseline: z.string().optional(),
+  maxCost: z.number().optional(),
+  maxDurationMs: z.number().optional(),
+});
+export type Grid = z.infer<typeof gridSchema>;
+
+export function rulesFor(grid: Grid, deployment: string, scenario: Scenario): Rule[] {
+  const code = scenario.searchOf ?? scenario.code;
+  return grid.rules.filter(
+    (rule) => (rule.deployments?.includes(deployment) ?? true) && (rule.scenarios?.includes(code) ?? true),
+  );
+}

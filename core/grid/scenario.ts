@@ -1,0 +1,80 @@
+import { z } from 'zod';
+
+/** A user's file, stored once under its hash. `name` is its base name, which gives its format. */
+export const inputFileSchema = z.object({ name: z.string(), sha256: z.string(), bytes: z.number() });
+export type InputFile = z.infer<typeof inputFileSchema>;
+
+/** A fixed value has `stddev` 0. */
+export const spreadSchema = z.object({ mean: z.number(), stddev: z.number() });
+export type Spread = z.infer<typeof spreadSchema>;
+
+/** A spread is forced where the server allows it; `max` is a cap and lets the model stop. */
+const outputLengthSchema = z.union([spreadSchema, z.object({ max: z.number() })]);
+
+const promptsSchema = z.discriminatedUnion('kind', [
+  /** With `sameText`, prompts are sized by that tokenizer, so every deployment gets the same text after the salt. */
+  z.object({ kind: z.literal('synthetic'), sameText: z.string().optional() }),
+  z.object({ kind: z.literal('text'), text: z.string() }),
+  z.object({ kind: z.literal('file'), file: inputFileSchema }),
+]);
+
+/** One point of a workload's grid, with every default filled in. */
+export const scenarioSchema = z.object({
+  code: z.string(),
+  workload: z.string().optional(),
+  modality: z.enum(['llm']),
+  tool: z.enum(['seatrial']),
+
+  prompts: promptsSchema,
+  /** Absent when a mix, a trace or the user's own prompts decide. */
+  isl: spreadSchema.optional(),
+  osl: outputLengthSchema.optional(),
+  /** Whether `isl` counts the chat template. */
+  countTemplate: z.boolean(),
+  /** Each prompt opens with one of `count` shared prefixes, whose `tokens` are part of `isl`. */
+  prefix: z.object({ tokens: z.number(), count: z.number() }).optional(),
+  mix: z
+    .array(z.object({ name: z.string(), weight: z.number(), isl: spreadSchema, osl: outputLengthSchema }))
+    .optional(),
+  /** Replays a file's times and lengths, `speed` times as fast. */
+  trace: z.object({ file: inputFileSchema, speed: z.number() }).optional(),
+  /** Requests in each chat. A later turn adds `isl` tokens to the chat so far, after `thinkTimeMs`. */
+  turns: z.number(),
+  thinkTimeMs: spreadSchema.optional(),
+
+  /** Users of a closed loop; with a `rate` or a `trace`, a cap on requests in flight. */
+  concurrency: z.number().optional(),
+  rate: z.number().optional(),
+  arrival: z.enum(['poisson', 'constant', 'gamma']),
+  /** The shape of gamma arrivals: 1 is Poisson, less is burstier. */
+  burstiness: z.number(),
+  rampUpMs: z.number().optional(),
+  /** Sending stops at whichever of `requests` and `durationMs` comes first. Only a trace has neither. */
+  requests: z.union([z.number(), z.object({ perUser: z.number() })]).optional(),
+  durationMs: z.number().optional(),
+  warmup: z.number(),
+  repeats: z.number(),
+  timeoutMs: z.number(),
+
+  streaming: z.boolean(),
+  sampling: z.record(z.string(), z.json()),
+  body: z.record(z.string(), z.json()),
+  /** The LoRA adapter that requests name. */
+  adapter: z.string().optional(),
+
+  /** Bounds in ms. */
+  slo: z.object({ ttft: z.number().optional(), tpot: z.number().optional(), e2e: z.number().optional() }).optional(),
+  /** A scenario with `search` is never run itself; each load that it tries is a scenario with `searchOf`. */
+  search: z.object({ axis: z.enum(['concurrency', 'rate']), min: z.number(), max: z.number() }).optional(),
+  searchOf: z.string().optional(),
+});
+export type Scenario = z.infer<typeof scenarioSchema>;
+
+/** How many measured requests a trial sends, when a count limits it. */
+export function requestCount({ requests, concurrency }: Scenario): number | undefined {
+  return typeof requests === 'object' ? requests.perUser * (concurrency ?? 1) : requests;
+}
+
+export function inputFiles({ prompts, trace }: Scenario): InputFile[] {
+  return [...(prompts.kind === 'file' ? [prompts.file] : []), ...(trace ? [trace.file] : [])];
+}
