@@ -1,0 +1,74 @@
+import { randomUUID } from 'node:crypto';
+import type { Dirent } from 'node:fs';
+import { copyFile, link, mkdir, open, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import { checkKey, type Store, type StoredObject } from './store.js';
+
+const DRAFT = '.draft-';
+
+const hasCode = (error: unknown, ...codes: string[]): boolean =>
+  codes.includes((error as NodeJS.ErrnoException).code ?? '');
+
+async function unlessMissing<T>(work: Promise<T>): Promise<T | undefined> {
+  try {
+    return await work;
+  } catch (error) {
+    if (hasCode(error, 'ENOENT', 'ENOTDIR', 'EISDIR')) return undefined;
+    throw error;
+  }
+}
+
+/** Fills a draft beside `path` and flushes it before `publish` names it, so that a crash leaves no half file. */
+async function write(path: string, fill: (draft: string) => Promise<void>, publish: typeof rename): Promise<void> {
+  const draft = join(dirname(path), DRAFT + randomUUID());
+  await mkdir(dirname(path), { recursive: true });
+  try {
+    await fill(draft);
+    const handle = await open(draft);
+    await handle.datasync().finally(() => handle.close());
+    await publish(draft, path);
+  } finally {
+    await rm(draft, { force: true });
+  }
+}
+
+export function folderStore(folder: string): Store {
+  const root = resolve(folder);
+  const locate = (key: string): string => join(root, checkKey(key));
+  const entries = async (prefix: string): Promise<Dirent[]> =>
+    (await unlessMissing(readdir(locate(prefix), { withFileTypes: true }))) ?? [];
+
+  async function walk(prefix: string): Promise<StoredObject[]> {
+    const found = (await entries(prefix)).map(async (entry) => {
+      const key = prefix + entry.name;
+      if (entry.isDirectory()) return walk(`${key}/`);
+      const file = entry.name.startsWith(DRAFT) ? undefined : await unlessMissing(stat(locate(key)));
+      return file ? [{ key, bytes: file.size }] : [];
+    });
+    return (await Promise.all(found)).flat();
+  }
+
+  return {
+    locate,
+    get: async (key) => unlessMissing(readFile(locate(key))),
+    stream: async (key) => (await unlessMissing(open(locate(key))))?.createReadStream(),
+    put: async (key, content) => write(locate(key), (draft) => writeFile(draft, content), rename),
+    putFile: async (key, path) => write(locate(key), (draft) => copyFile(path, draft), rename),
+    async putIfAbsent(key, content) {
+      try {
+        await write(locate(key), (draft) => writeFile(draft, content), link);
+        return true;
+      } catch (error) {
+        if (hasCode(error, 'EEXIST') && (error as NodeJS.ErrnoException).syscall === 'link') return false;
+        throw error;
+      }
+    },
+    list: async (prefix) => (await walk(prefix)).sort((a, b) => (a.key < b.key ? -1 : 1)),
+    folders: async (prefix) =>
+      (await entries(prefix))
+        .filter((entry) => entry.isDirectory())
+        .map((entry) => entry.name)
+        .sort(),
+    delete: async (key) => rm(locate(key), { force: true }),
+  };
+}
