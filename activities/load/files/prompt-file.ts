@@ -1,0 +1,81 @@
+import type { Message } from '../dialects/dialect.js';
+import { keyOf, type RowKind, readTokens, withPlainKeys } from './rows.js';
+
+export interface OwnPrompt {
+  messages: Message[];
+  /** What the user says in later turns. */
+  followUps: string[];
+  /** The row's own output length. */
+  osl?: number;
+}
+
+const COLUMNS = ['prompt', 'text', 'text_input', 'question', 'instruction', 'input'];
+
+const roles = new Map<string, Message['role']>([
+  ...['user', 'human'].map((name) => [name, 'user'] as const),
+  ...['assistant', 'gpt', 'chatgpt', 'bard', 'bing', 'model'].map((name) => [name, 'assistant'] as const),
+  ...['system', 'developer'].map((name) => [name, 'system'] as const),
+]);
+
+const isObject = (value: unknown): value is object => typeof value === 'object' && value !== null;
+
+function readMessages(name: string, list: unknown): Message[] {
+  if (!Array.isArray(list)) throw new Error(`${name} must be a list`);
+  const messages = list.map((entry, at) => {
+    const fields = isObject(entry) ? withPlainKeys(entry) : {};
+    const role = roles.get(String(fields.role ?? fields.from).toLowerCase());
+    const content = fields.content ?? fields.value;
+    if (!role) throw new Error(`${name}[${at}] needs a role: system, user or assistant`);
+    if (typeof content !== 'string') throw new Error(`${name}[${at}] needs its content as text`);
+    return { role, content };
+  });
+  if (!messages.some(isAsking)) throw new Error(`${name} holds nothing that the user says`);
+  return messages;
+}
+
+const isAsking = ({ role, content }: Message) => role === 'user' && content.trim() !== '';
+
+/** A chat that is sent whole; answers after the user's last words are what the model is to write. */
+function fromMessages(list: unknown): OwnPrompt {
+  const messages = readMessages('messages', list);
+  return { messages: messages.slice(0, messages.findLastIndex(isAsking) + 1), followUps: [] };
+}
+
+/** ShareGPT: the user's side is replayed turn by turn, and the model under test gives the answers. */
+function fromConversation(list: unknown): OwnPrompt {
+  const all = readMessages('conversations', list);
+  const asked = all.filter(isAsking);
+  return {
+    messages: [...all.filter(({ role }) => role === 'system').slice(0, 1), ...asked.slice(0, 1)],
+    followUps: asked.slice(1).map(({ content }) => content),
+  };
+}
+
+function fromText(text: unknown, system?: unknown): OwnPrompt {
+  if (typeof text !== 'string') throw new Error('the prompt must be text');
+  if (!text.trim()) throw new Error('the prompt is empty');
+  const opening: Message[] = typeof system === 'string' && system ? [{ role: 'system', content: system }] : [];
+  return { messages: [...opening, { role: 'user', content: text }], followUps: [] };
+}
+
+function fromFields(fields: Record<string, unknown>): OwnPrompt {
+  if (fields.messages !== undefined) return fromMessages(fields.messages);
+  if (fields.conversations !== undefined) return fromConversation(fields.conversations);
+  const column = COLUMNS.map(keyOf).find((key) => key in fields);
+  if (!column) throw new Error(`the row needs one of ${[...COLUMNS, 'messages', 'conversations'].join(', ')}`);
+  const { instruction, input } = fields;
+  // Alpaca's rows hold the task and its material apart.
+  if (column === 'instruction' && instruction && input) return fromText(`${instruction}\n\n${input}`, fields.system);
+  return fromText(fields[column] ?? '', fields.system);
+}
+
+export const promptRows: RowKind<OwnPrompt> = {
+  columns: COLUMNS,
+  formats: ['.txt', '.jsonl', '.ndjson', '.json', '.csv', '.tsv'],
+  read(value) {
+    if (!isObject(value)) return fromText(value);
+    const fields = withPlainKeys(value);
+    const osl = fields.outputlength ?? fields.osl ?? undefined;
+    return { ...fromFields(fields), ...(osl !== undefined && { osl: readTokens('output_length', osl) }) };
+  },
+};

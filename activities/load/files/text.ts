@@ -1,0 +1,87 @@
+import { createReadStream } from 'node:fs';
+
+export const MAX_ROW_CHARS = 16 * 2 ** 20;
+
+/** A fault after which the rest of a file cannot be read. */
+export class UnreadableError extends Error {
+  readonly line: number | undefined;
+
+  constructor(message: string, line?: number) {
+    super(message);
+    this.line = line;
+  }
+}
+
+export const rowTooLong = (line: number) => new UnreadableError('the row is past the limit of 16 MiB', line);
+
+export interface Piece {
+  line: number;
+  text: string;
+}
+
+/** A file's text, a piece at a time, with every line ending turned into `\n`. */
+export async function* readText(path: string): AsyncGenerator<string> {
+  const decoder = new TextDecoder('utf-8', { fatal: true });
+  let heldReturn = '';
+  for await (const bytes of createReadStream(path)) {
+    const text: string = heldReturn + decoder.decode(bytes, { stream: true });
+    if (text.includes('\0')) throw new UnreadableError('this is not UTF-8 text; save it as UTF-8');
+    heldReturn = text.endsWith('\r') ? '\r' : '';
+    yield text.slice(0, text.length - heldReturn.length).replace(/\r\n?/g, '\n');
+  }
+  yield decoder.decode();
+}
+
+/** The lines that are not blank. */
+export async function* readLines(path: string): AsyncGenerator<Piece> {
+  let line = 0;
+  let open = '';
+  for await (const text of readText(path)) {
+    const parts = text.split('\n');
+    parts[0] = open + parts[0];
+    if (parts[0].length > MAX_ROW_CHARS) throw rowTooLong(line + 1);
+    open = parts.pop() ?? '';
+    for (const part of parts) {
+      line++;
+      if (part.trim()) yield { line, text: part };
+    }
+  }
+  if (open.trim()) yield { line: line + 1, text: open };
+}
+
+/** The source of each element of a file that holds one JSON array, which may be larger than memory. */
+export async function* readElements(path: string): AsyncGenerator<Piece> {
+  let line = 1;
+  let depth = 0;
+  let closed = false;
+  let quoted = false;
+  let escaped = false;
+  let open: Piece | undefined;
+  for await (const text of readText(path)) {
+    let from = 0;
+    for (let at = 0; at < text.length; at++) {
+      const char = text.charAt(at);
+      if (char === '\n') line++;
+      if (quoted) {
+        quoted = escaped || char !== '"';
+        escaped = !escaped && char === '\\';
+      } else if (char <= ' ') continue;
+      else if (depth === 0) {
+        if (closed) throw new UnreadableError('there is more after the end of the list', line);
+        depth = 1;
+      } else if (depth === 1 && (char === ',' || char === ']')) {
+        if (open) yield { line: open.line, text: open.text + text.slice(from, at) };
+        open = undefined;
+        if (char === ']') [depth, closed] = [0, true];
+      } else {
+        if (!open) [open, from] = [{ line, text: '' }, at];
+        if (char === '"') quoted = true;
+        else if (char === '{' || char === '[') depth++;
+        else if (depth > 1 && (char === '}' || char === ']')) depth--;
+      }
+    }
+    if (open) open.text += text.slice(from);
+    if (open && open.text.length > MAX_ROW_CHARS) throw rowTooLong(open.line);
+  }
+  if (!closed) throw new UnreadableError('the list never closes; is the file cut short?', open?.line ?? line);
+}
