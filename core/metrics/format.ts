@@ -1,0 +1,51 @@
+import { findMetric, findQuantity, type Unit } from './table.js';
+
+const significant = (digits: number): Intl.NumberFormat =>
+  new Intl.NumberFormat('en-US', { maximumSignificantDigits: digits });
+
+// Made on first use: loading the locale's data takes longer than checking a plan.
+let formats: { small: Intl.NumberFormat; large: Intl.NumberFormat; whole: Intl.NumberFormat } | undefined;
+
+/** Three significant digits below 100 and four above; a whole number is given in full. */
+export function formatNumber(value: number): string {
+  formats ??= { small: significant(3), large: significant(4), whole: significant(21) };
+  if (Number.isInteger(value)) return formats.whole.format(value || 0);
+  return (Math.abs(value) < 100 ? formats.small : formats.large).format(value);
+}
+
+function dollars(value: number): string {
+  const inCents = value >= 1 && value < 100;
+  return `$${inCents ? value.toFixed(2) : formatNumber(value).replace(/^0\.\d$/, '$&0')}`;
+}
+
+/** 99.96% must not read as 100%. */
+function percent(value: number): string {
+  const text = formatNumber(Number(value.toPrecision(12)));
+  return `${text === '100' && value < 100 ? Math.floor(value * 100) / 100 : text}%`;
+}
+
+function withUnit(value: number, unit: Unit): string {
+  switch (unit) {
+    case 'count':
+      return formatNumber(value);
+    case 'fraction':
+      return percent(value * 100);
+    case '%':
+      return percent(value);
+    case '$':
+      return dollars(value);
+    case '$/h':
+      return `${dollars(value)}/h`;
+    case 'ms':
+      return value >= 10_000 ? `${formatNumber(value / 1000)} s` : `${formatNumber(value)} ms`;
+    case 'MiB':
+      return value >= 1024 ? `${formatNumber(value / 1024)} GiB` : `${formatNumber(value)} MiB`;
+    default:
+      return `${formatNumber(value)} ${unit}`;
+  }
+}
+
+/** A value of a metric, or of a quantity such as `ttft`, with its unit: `212.4 ms`, `1.5%`, `$0.42`. */
+export function formatValue(name: string, value: number): string {
+  return withUnit(value, (findMetric(name) ?? findQuantity(name))?.unit ?? 'count');
+}

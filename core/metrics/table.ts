@@ -1,0 +1,154 @@
+export type Unit =
+  | 'ms'
+  | 's'
+  | 'tokens'
+  | 'chars'
+  | 'count'
+  | 'fraction'
+  | 'req/s'
+  | 'tok/s'
+  | 'chars/s'
+  | '%'
+  | 'MiB'
+  | 'MB/s'
+  | 'W'
+  | '°C'
+  | 'J'
+  | '$'
+  | '$/h'
+  | 'tok/$';
+
+/** Something measured. With `statistics` it is a distribution, whose metrics are named `NAME.STATISTIC`. */
+export interface Quantity {
+  label: string;
+  unit: Unit;
+  better: 'lower' | 'higher' | 'neither';
+  /** `load` figures come from the generator's timing, so a distorted trial spoils them; it leaves the others true. */
+  source: 'load' | 'count' | 'launch' | 'telemetry' | 'campaign';
+  formula: string;
+  /** Those that every result gives; a rule may ask for any other. */
+  statistics?: readonly string[];
+  /** Whether it has a `steady.` twin. */
+  steady?: boolean;
+}
+
+const FULL = ['avg', 'min', 'max', 'stddev', 'p5', 'p10', 'p50', 'p75', 'p90', 'p95', 'p99'];
+const GAUGE = ['avg', 'p90', 'max'];
+
+type Row = (label: string, unit: Unit, better: Quantity['better'], formula: string) => Quantity;
+const row =
+  (source: Quantity['source'], more?: Partial<Quantity>): Row =>
+  (label, unit, better, formula) => ({ label, unit, better, source, formula, ...more });
+
+const latency = row('load', { statistics: FULL, steady: true });
+const rate = row('load', { steady: true });
+const derived = row('load');
+const length = row('count', { statistics: FULL });
+const size = row('count', { statistics: ['avg'] });
+const count = row('count');
+const launch = row('launch');
+const gauge = row('telemetry', { statistics: GAUGE });
+const reading = row('telemetry');
+
+// biome-ignore format: one row a metric
+export const quantities = {
+  ttft: latency('TTFT', 'ms', 'lower', 'From the send to the first output chunk. Absent without streaming.'),
+  ttfa: latency('Time to answer', 'ms', 'lower', 'To the first chunk of the answer itself, after any reasoning.'),
+  ttst: latency('Time to second chunk', 'ms', 'lower', 'From the first output chunk to the second.'),
+  tpot: latency('TPOT', 'ms', 'lower', '(last chunk − first chunk) / (streamed tokens − 1). Absent below two tokens or two chunks.'),
+  itl: latency('Inter-chunk latency', 'ms', 'lower', 'Every gap between output chunks, pooled over requests.'),
+  e2e: latency('End-to-end latency', 'ms', 'lower', 'From the send to the last output chunk.'),
+  decodeSpeed: latency('Speed per user', 'tok/s', 'higher', '1000 / tpot: what one user sees.'),
+  totalSpeed: latency('Total speed per request', 'tok/s', 'higher', '(isl + osl) / e2e, in seconds.'),
+  queue: latency('Client queue', 'ms', 'lower', 'Under a rate: the send minus the time that the request was due.'),
+  isl: length('Input length', 'tokens', 'neither', 'Prompt tokens as the server counts them.'),
+  osl: length('Output length', 'tokens', 'neither', 'Output tokens, reasoning included.'),
+  inputChars: size('Input characters', 'chars', 'neither', 'Characters of the prompt.'),
+  outputChars: size('Output characters', 'chars', 'neither', 'Characters of the output.'),
+
+  'requests.total': count('Requests', 'count', 'neither', 'Measured requests; the warm-up is left out.'),
+  'requests.ok': count('Succeeded', 'count', 'higher', 'Requests with output that the server ended normally.'),
+  'requests.failed': count('Failed', 'count', 'lower', 'All other requests, those that timed out included.'),
+  'requests.timedOut': count('Timed out', 'count', 'lower', 'Requests that passed the timeout.'),
+  errorRate: count('Error rate', 'fraction', 'lower', 'requests.failed / requests.total'),
+  timeoutRate: count('Timeout rate', 'fraction', 'lower', 'requests.timedOut / requests.total'),
+  restarts: count('Restarts', 'count', 'lower', 'Server relaunches charged to this result.'),
+  duration: count('Duration', 's', 'neither', 'The window: from the first send to the last completion.'),
+  'concurrency.max': count('Most in flight', 'count', 'neither', 'The most requests really in flight at once.'),
+
+  'throughput.requests': rate('Request throughput', 'req/s', 'higher', 'Successes per second of window.'),
+  'throughput.input': rate('Input throughput', 'tok/s', 'higher', 'Their prompt tokens per second of window.'),
+  'throughput.output': rate('Output throughput', 'tok/s', 'higher', 'Their output tokens per second of window.'),
+  'throughput.total': rate('Total throughput', 'tok/s', 'higher', 'throughput.input + throughput.output'),
+  'throughput.outputChars': rate('Character throughput', 'chars/s', 'higher', 'Their output characters per second: fair between tokenizers.'),
+  goodput: rate('Goodput', 'req/s', 'higher', 'Successes within slo per second of window; queue counts into ttft and e2e.'),
+  sloAttainment: rate('SLO attainment', 'fraction', 'higher', 'Successes within slo, as a share of all requests.'),
+
+  startup: launch('Start-up', 's', 'lower', 'From launch to ready.'),
+  coldStart: launch('Cold start', 'ms', 'lower', 'The TTFT of the very first generation, kept out of all else.'),
+
+  'gpu.util': gauge('GPU utilisation', '%', 'neither', "Averaged over the deployment's GPUs."),
+  'gpu.memory': gauge('GPU memory', 'MiB', 'lower', "Summed over the deployment's GPUs."),
+  'gpu.power': gauge('GPU power', 'W', 'lower', "Summed over the deployment's GPUs."),
+  'gpu.temperature': gauge('GPU temperature', '°C', 'lower', "The hottest of the deployment's GPUs."),
+  'gpu.memory.perGpu.max': reading('Fullest GPU', 'MiB', 'lower', 'The most memory used on any one GPU.'),
+  'gpu.memory.idle': launch('GPU memory, idle', 'MiB', 'lower', 'Before the launch.'),
+  'gpu.memory.loaded': launch('GPU memory, loaded', 'MiB', 'lower', 'After the launch, before any load.'),
+  'cpu.util': gauge('CPU utilisation', '%', 'neither', 'Of all cores of the host that serves.'),
+  'ram.used': gauge('RAM used', 'MiB', 'lower', 'On the host that serves.'),
+  'net.rx': gauge('Network in', 'MB/s', 'neither', 'Received by the host that serves.'),
+  'net.tx': gauge('Network out', 'MB/s', 'neither', 'Sent by the host that serves.'),
+  'server.kvCache': gauge('KV cache', '%', 'lower', 'How full the KV cache is, averaged over workers.'),
+  'server.running': gauge('Running in server', 'count', 'neither', 'Requests that the server is working on.'),
+  'server.waiting': gauge('Waiting in server', 'count', 'lower', "Requests in the server's queue."),
+  'server.preemptions': reading('Preemptions', 'count', 'lower', 'Requests that the server preempted during the window.'),
+  'server.cacheHitRate': reading('Cache hit rate', 'fraction', 'neither', 'Prefix cache hits over queries during the window.'),
+
+  'energy.total': reading('Energy', 'J', 'lower', 'GPU power integrated over the window.'),
+  'energy.perToken': derived('Energy per token', 'J', 'lower', 'energy.total per output token.'),
+  'cost.hourly': count('Cost per hour', '$/h', 'lower', "The machine's hourlyCost, plus priced tokens per hour of window."),
+  'cost.total': count('Cost', '$', 'lower', 'hourlyCost over the window, plus tokens at their reported cost or else their price.'),
+  'cost.perOutputToken': derived('Cost per output token', '$', 'lower', 'cost.total per output token.'),
+  'cost.perMillionOutput': derived('Cost per 1M output tokens', '$', 'lower', 'cost.total per million output tokens.'),
+  'cost.perTenMillionOutput': derived('Cost per 10M output tokens', '$', 'lower', 'cost.total per ten million output tokens.'),
+  'cost.perMillionTotal': derived('Cost per 1M tokens', '$', 'lower', 'cost.total per million input and output tokens.'),
+  'cost.perThousandRequests': derived('Cost per 1,000 requests', '$', 'lower', 'cost.total per thousand successes.'),
+  'cost.tokensPerDollar': derived('Tokens per dollar', 'tok/$', 'higher', 'Output tokens / cost.total'),
+  'cost.billed': row('campaign')('Billed', '$', 'lower', 'All that a campaign spent, launches, warm-ups and waits included.'),
+} satisfies Record<string, Quantity>;
+
+export type QuantityName = keyof typeof quantities;
+
+export interface MetricInfo extends Omit<Quantity, 'statistics' | 'steady'> {
+  name: string;
+  quantity: QuantityName;
+  /** `avg`, `min`, `max`, `stddev` or a percentile such as `p99.9`. */
+  statistic?: string;
+  /** Whether the name begins with `steady.`. */
+  steady: boolean;
+}
+
+export const findQuantity = (name: string): Quantity | undefined =>
+  Object.hasOwn(quantities, name) ? quantities[name as QuantityName] : undefined;
+
+const WITH_STATISTIC = /^(.+?)\.(avg|min|max|stddev|p(?:100|[1-9]?\d(?:\.\d{1,4})?))$/;
+
+/** Knows every name that a result or a rule may hold. A bare distribution such as `ttft` is a quantity, no metric. */
+export function findMetric(name: string): MetricInfo | undefined {
+  const steady = name.startsWith('steady.');
+  const rest = steady ? name.slice('steady.'.length) : name;
+  const [, base = rest, statistic] = (findQuantity(rest) ? null : WITH_STATISTIC.exec(rest)) ?? [];
+  const found = findQuantity(base);
+  if (!found || Boolean(found.statistics) !== Boolean(statistic) || (steady && !found.steady)) return undefined;
+  const { unit, source, formula } = found;
+  const label = [found.label, statistic, steady && '(steady)'].filter(Boolean).join(' ');
+  const better = statistic === 'stddev' && found.better !== 'neither' ? 'lower' : found.better;
+  return { name, quantity: base as QuantityName, statistic, steady, label, unit, better, source, formula };
+}
+
+const plainNames = Object.entries(quantities).flatMap(
+  ([name, { statistics }]) => statistics?.map((statistic) => `${name}.${statistic}`) ?? name,
+);
+
+/** Every metric that a result gives unasked, in the order in which to list them. */
+export const metricNames: string[] = [...plainNames, ...plainNames.map((name) => `steady.${name}`).filter(findMetric)];
