@@ -1,0 +1,131 @@
+import { type Capacity, capacitiesOf, type Standing, standingsOf } from './answer/capacity.js';
+import { clip, counted, loadPhrase, obstaclePhrase, yieldPhrase } from './answer/phrases.js';
+import { distortionOf, type Findings, peakOf, seriesOf } from './answer/series.js';
+import type { Result } from './formats/summary.js';
+import { formatNumber, formatValue } from './metrics/format.js';
+
+function caveat({ status, smoke, results }: Findings): string {
+  if (smoke) return 'This smoke run sent only a few requests, so its figures show no capacity.';
+  if (status === 'complete') return '';
+  const done = results.filter((result) => result.status === 'complete').length;
+  const state = status === 'cancelled' ? 'was cancelled' : 'is incomplete';
+  return `The campaign ${state}: ${formatNumber(done)} of ${counted(results.length, 'result')} measured.`;
+}
+
+function nothingMeasured({ status, statusNote, deployments, results }: Findings): string {
+  const cause = [...deployments, ...results].find(({ error }) => error)?.error ?? statusNote;
+  const opening = status === 'cancelled' ? 'The campaign was cancelled before anything' : 'Nothing';
+  return `${opening} was measured.${cause ? ` ${clip(cause, 300)}` : ''}`;
+}
+
+/** What lies beyond the best load of a series. */
+function beyond({ series, next, unheld, search }: Capacity): string {
+  if (search && search.outcome !== 'found') return clip(search.message, 300);
+  if (unheld) return `Heavier loads were not held to ${unheld.join(' or ')}.`;
+  if (next) return `At ${loadPhrase(series.axis, next.load)}, ${obstaclePhrase(next.result)}.`;
+  return series.points.some(({ load }) => load) ? 'No heavier load was checked.' : '';
+}
+
+function reach({ series, best, from, next }: Capacity): string {
+  const load = loadPhrase(series.axis, best?.load);
+  if (from?.load !== undefined && from !== best) return `from ${formatNumber(from.load)} up to ${load}`;
+  const alone = from || (series.points.length === 1 && !next) || best?.load === undefined;
+  return `${alone ? 'at' : 'up to'} ${load}`;
+}
+
+function rivalry(winner: Standing, rivals: Standing[]): string {
+  const { series, best } = winner.tightest;
+  const rival = rivals[0]?.capacities.find((capacity) => capacity.series.shape === series.shape);
+  if (!rival) return '';
+  const name = `${rivals.length > 1 ? `The next of ${rivals.length + 1} deployments, ` : ''}${rival.series.deployment}`;
+  const subject = rivals.length > 1 ? `${name},` : name;
+  if (!rival.best) {
+    if (rival.next?.result.status !== 'complete') return `${subject} was not measured there.`;
+    return `${subject} ${rival.next.result.verdict === 'fail' ? 'meets' : 'is shown to meet'} them at no load.`;
+  }
+  const load = rival.best.load === best?.load ? 'at that load too' : reach(rival);
+  const gain = yieldPhrase(rival.best.result.metrics);
+  return `${subject} meets them ${load}${gain ? `, giving ${gain}` : ''}.`;
+}
+
+function met(winner: Standing, rivals: Standing[]): string[] {
+  const { deployment, capacities, tightest } = winner;
+  const gain = yieldPhrase(tightest.best?.result.metrics ?? {});
+  const figures = `${reach(tightest)}${gain ? `, giving ${gain}` : ''}`;
+  if (capacities.length === 1) {
+    const shape = rivals.some((rival) => rival.tightest.series.shape !== tightest.series.shape);
+    const where = shape ? ` on ${tightest.series.shape}` : '';
+    return [`${deployment} meets every rule${where} ${figures}.`, beyond(tightest), rivalry(winner, rivals)];
+  }
+  const missed = capacities.find(({ best }) => !best);
+  const all = capacities.length === 2 ? 'both' : `all ${capacities.length}`;
+  const shapes = `${missed ? `${winner.met.length} of ${capacities.length}` : all} request shapes`;
+  const which = winner.met.length > 1 ? `on the tightest, ${tightest.series.shape},` : `on ${tightest.series.shape}`;
+  return [
+    `${deployment} meets every rule on ${shapes}: ${which} ${figures}.`,
+    beyond(tightest),
+    missed?.next
+      ? `On ${missed.series.shape} at ${loadPhrase(missed.series.axis, missed.next.load)}, ${obstaclePhrase(missed.next.result)}.`
+      : rivalry(winner, rivals),
+  ];
+}
+
+function unmet(standings: Standing[]): string[] {
+  const all = standings.flatMap(({ capacities }) => capacities);
+  const judged = all.filter(({ next }) => next?.result.status === 'complete');
+  const open = all.some(({ series }) => series.points.some(({ result }) => result.verdict === 'inconclusive'));
+  const { series, next } = judged[0] ?? all[0] ?? {};
+  if (!series || !next) return ['No load was shown to meet the rules.'];
+  const several = standings.length > 1;
+  const single = open ? 'is not shown to meet' : 'does not meet';
+  const subject = several ? `No deployment ${open ? 'is shown to meet' : 'meets'}` : `${series.deployment} ${single}`;
+  const place = [several && series.deployment, all.length > standings.length && series.shape].filter(Boolean);
+  const at = `${place.length ? `On ${place.join(' with ')} at` : 'At'} ${loadPhrase(series.axis, next.load)}`;
+  return [`${subject} the rules at any load measured.`, `${at}, ${obstaclePhrase(next.result)}.`];
+}
+
+function lead(first: Result, second: Result): string {
+  const name = 'throughput.output';
+  const [a, b] = [first.metrics[name], second.metrics[name]];
+  if (!a || !b || distortionOf(second)) return '';
+  const [low] = first.intervals?.[name] ?? [a];
+  const [, high] = second.intervals?.[name] ?? [b, b];
+  const theirs = `${second.deployment} (${formatValue(name, b)})`;
+  return low <= high || a / b < 1.005
+    ? `That is within the noise of ${theirs}.`
+    : `That is ${(a / b).toFixed(2)}× the peak of ${theirs}${first.intervals ? '' : ', on one trial each'}.`;
+}
+
+/** With no rule to meet, the highest throughput is all that can be named. */
+function fastest(findings: Findings): string[] {
+  const series = seriesOf(findings);
+  const peaks = series.flatMap(({ shape, axis, points }) => {
+    const peak = peakOf(points);
+    return peak ? [{ ...peak, shape, axis }] : [];
+  });
+  const top = peakOf(peaks);
+  if (!top) return [];
+  const { deployment, metrics } = top.result;
+  const second = peakOf(peaks.filter((peak) => peak !== top && peak.shape === top.shape));
+  const shape = series.some((other) => other.shape !== top.shape) ? ` on ${top.shape}` : '';
+  const latency = ['ttft.p95', 'e2e.p95'].find((name) => name in metrics);
+  const wait = latency ? `, with ${latency} ${formatValue(latency, metrics[latency] ?? 0)}` : '';
+  const gain = yieldPhrase(metrics);
+  const verb = findings.results.length > 1 ? `gave the highest throughput, ${gain},` : `gave ${gain}`;
+  const distortion = distortionOf(top.result);
+  return [
+    `${deployment} ${gain ? verb : 'was measured'}${shape} at ${loadPhrase(top.axis, top.load)}${wait}.`,
+    metrics['requests.failed'] ? `${counted(metrics['requests.failed'], 'request')} failed there.` : '',
+    distortion ? `These figures are in doubt (${distortion}).` : second ? lead(top.result, second.result) : '',
+    'No success rule was checked.',
+  ];
+}
+
+/** Which deployment, up to what load, at what cost, and which rule breaks next. It names only what was measured. */
+export function answerOf(findings: Findings): string {
+  if (!findings.results.some(({ status }) => status === 'complete')) return nothingMeasured(findings);
+  const standings = standingsOf(capacitiesOf(findings));
+  const [winner, ...rivals] = standings;
+  const sentences = !winner ? fastest(findings) : winner.met.length ? met(winner, rivals) : unmet(standings);
+  return [caveat(findings), ...sentences].filter(Boolean).join(' ');
+}

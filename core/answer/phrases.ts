@@ -1,0 +1,51 @@
+import type { Check, Metrics, Result } from '../formats/summary.js';
+import { formatNumber, formatValue } from '../metrics/format.js';
+import type { Axis } from './series.js';
+
+export const counted = (count: number, noun: string): string =>
+  `${formatNumber(count)} ${noun}${count === 1 ? '' : 's'}`;
+
+/** One line of at most `length` characters. */
+export function clip(text: string, length: number): string {
+  const line = text.replace(/\s+/g, ' ').trim();
+  return line.length > length ? `${line.slice(0, length - 1).replace(/[\uD800-\uDBFF]$/, '')}…` : line;
+}
+
+export function loadPhrase(axis: Axis, load: number | undefined): string {
+  if (load === undefined) return 'the load of its trace';
+  return axis === 'rate' ? `${formatNumber(load)} requests/s` : counted(load, 'concurrent request');
+}
+
+/** `1,234 tok/s for $0.42 per million output tokens`, or as much of it as was measured. */
+export function yieldPhrase(metrics: Metrics): string {
+  const speed = ['throughput.output', 'throughput.requests'].find((name) => name in metrics);
+  const cost = metrics['cost.perMillionOutput'];
+  return [
+    speed && formatValue(speed, metrics[speed] ?? 0),
+    cost !== undefined && `${formatValue('cost.perMillionOutput', cost)} per million output tokens`,
+  ]
+    .filter(Boolean)
+    .join(' for ');
+}
+
+const overshoot = ({ value = 0, bound }: Check): number => Math.abs(value - bound) / (bound || 1);
+
+/** The check that decides a result: the one that fails by most, or else an inconclusive one. */
+export function decidingCheck({ checks }: Result): Check | undefined {
+  const failed = checks.filter(({ verdict }) => verdict === 'fail').sort((a, b) => overshoot(b) - overshoot(a));
+  return failed[0] ?? checks.find(({ verdict }) => verdict === 'inconclusive');
+}
+
+const unpunctuated = (text: string): string => clip(text, 160).replace(/\.$/, '');
+
+/** Why a result does not pass, as a clause. */
+export function obstaclePhrase(result: Result): string {
+  if (result.status === 'skipped') return 'nothing was measured';
+  if (result.status === 'failed') return `the scenario failed${result.error ? ` (${unpunctuated(result.error)})` : ''}`;
+  const check = decidingCheck(result);
+  if (!check) return 'the verdict is open';
+  const value = check.value === undefined ? undefined : formatValue(check.metric, check.value);
+  if (check.verdict === 'fail') return `${check.rule} breaks${value ? ` (${value})` : ''}`;
+  const detail = [value, check.reason && unpunctuated(check.reason)].filter(Boolean).join('; ');
+  return `${check.rule} is inconclusive${detail ? ` (${detail})` : ''}`;
+}

@@ -1,0 +1,79 @@
+import type { Result, Summary } from '../formats/summary.js';
+import type { Scenario } from '../grid/scenario.js';
+import { compareCodes } from '../order.js';
+
+export type Findings = Omit<Summary, 'answer'>;
+export type Axis = 'concurrency' | 'rate';
+
+export interface Point {
+  result: Result;
+  /** Absent for a trace, which brings its own load. */
+  load?: number;
+}
+
+/** One deployment under one request shape, from its lightest load to its heaviest. */
+export interface Series {
+  deployment: string;
+  shape: string;
+  axis: Axis;
+  /** The code of the search that chose the loads. */
+  search?: string;
+  points: Point[];
+}
+
+const axisOf = ({ rate, search }: Scenario): Axis => search?.axis ?? (rate === undefined ? 'concurrency' : 'rate');
+
+/** A scenario's code without its load: what stays the same along a curve. */
+export function shapeOf(scenario: Scenario): string {
+  if (scenario.searchOf) return scenario.searchOf;
+  const axis = axisOf(scenario);
+  const parts = scenario.code.split('-');
+  const at = scenario.trace ? -1 : parts.lastIndexOf(`${axis[0]}${scenario[axis]}`);
+  if (at < 0) return scenario.code;
+  const shape = parts.toSpliced(at, 1).join('-') || 'requests';
+  return axis === 'rate' ? `${shape} by rate` : shape;
+}
+
+export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+/** Sorted by shape; within a shape, deployments keep the plan's order. */
+export function seriesOf({ results, scenarios }: Findings): Series[] {
+  const byCode = new Map(scenarios.map((scenario) => [scenario.code, scenario]));
+  const found = new Map<string, Series>();
+  for (const result of results) {
+    const scenario = byCode.get(result.scenario);
+    const shape = scenario ? shapeOf(scenario) : result.scenario;
+    const axis = scenario ? axisOf(scenario) : 'concurrency';
+    const { deployment } = result;
+    const key = JSON.stringify([deployment, shape]);
+    const series = found.get(key) ?? { deployment, shape, axis, search: scenario?.searchOf, points: [] };
+    series.points.push({ result, load: scenario?.trace ? undefined : scenario?.[axis] });
+    found.set(key, series);
+  }
+  for (const { points } of found.values()) points.sort((a, b) => (a.load ?? 0) - (b.load ?? 0));
+  return [...found.values()].sort((a, b) => compareCodes(a.shape, b.shape));
+}
+
+const DISTORTIONS = ['client-bound', 'load-not-reached', 'length-mismatch'];
+
+/** The warning, if any, for which a result's latency and throughput are not those of its scenario. */
+export const distortionOf = ({ warnings }: Result): string | undefined =>
+  warnings.find(({ code }) => DISTORTIONS.includes(code))?.code;
+
+/** The point of highest output throughput, a distorted one only when there is no other. */
+export function peakOf<P extends Point>(points: P[]): P | undefined {
+  const speed = ({ result }: Point): number =>
+    result.metrics['throughput.output'] ?? result.metrics['throughput.requests'] ?? 0;
+  const measured = points.filter(({ result }) => result.status === 'complete');
+  const sound = measured.filter(({ result }) => !distortionOf(result));
+  return (sound.length ? sound : measured).toSorted((a, b) => speed(b) - speed(a))[0];
+}
