@@ -1,0 +1,24 @@
+import { randomUUID } from 'node:crypto';
+import { releaseLease, takeLease } from '../../activities/provision/lease.js';
+import { nameOf } from '../../activities/provision/machine.js';
+import { leaseMs, openHost, renewHost } from '../../activities/provision/tenancy.js';
+
+/**
+ * This machine as a held `Host` that renews itself, with `release()`; `const { host, release }` works too.
+ * Its lease keeps nobody out, so several can be held at once.
+ */
+export async function localHost() {
+  const access = { via: 'local' };
+  const scope = `test-${randomUUID()}`;
+  const tenancy = { campaign: scope, epoch: 1, host: 'local', store: 'test' };
+  const { lease, dir } = await takeLease(access, scope, tenancy);
+  const machine = { access, lease, dir, bindAddress: '127.0.0.1' };
+  const timer = setInterval(() => renewHost(machine, tenancy).catch(() => {}), leaseMs() / 6).unref();
+  const host = openHost(machine, tenancy);
+  async function release() {
+    clearInterval(timer);
+    await host.close();
+    await releaseLease(access, scope, nameOf(tenancy));
+  }
+  return Object.assign(host, { host, release });
+}
