@@ -2,7 +2,8 @@ import { randomUUID } from 'node:crypto';
 import type { Dirent } from 'node:fs';
 import { copyFile, link, mkdir, open, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
-import { checkKey, type Store, type StoredObject } from './store.js';
+import { messageOf } from '../core/errors.js';
+import { checkKey, type Store, type StoredObject, StoreError } from './store.js';
 
 const DRAFT = '.draft-';
 
@@ -21,14 +22,17 @@ async function unlessMissing<T>(work: Promise<T>): Promise<T | undefined> {
 /** Fills a draft beside `path` and flushes it before `publish` names it, so that a crash leaves no half file. */
 async function write(path: string, fill: (draft: string) => Promise<void>, publish: typeof rename): Promise<void> {
   const draft = join(dirname(path), DRAFT + randomUUID());
-  await mkdir(dirname(path), { recursive: true });
   try {
+    await mkdir(dirname(path), { recursive: true });
     await fill(draft);
     const handle = await open(draft);
     await handle.datasync().finally(() => handle.close());
     await publish(draft, path);
+  } catch (error) {
+    if (!hasCode(error, 'ENOSPC', 'EDQUOT', 'EROFS', 'EACCES', 'EPERM', 'ENOTDIR')) throw error;
+    throw new StoreError(`Could not write ${path}: ${messageOf(error).split(',')[0]}`, true);
   } finally {
-    await rm(draft, { force: true });
+    await rm(draft, { force: true }).catch(() => {});
   }
 }
 

@@ -5,6 +5,17 @@ export interface StoredObject {
   bytes: number;
 }
 
+/** The store failed. `refused` when it answered no (full, forbidden, no such bucket), so that waiting will not help. */
+export class StoreError extends Error {
+  override readonly name = 'StoreError';
+  readonly refused: boolean;
+
+  constructor(message: string, refused: boolean) {
+    super(message);
+    this.refused = refused;
+  }
+}
+
 /** Objects under `/`-separated keys. A write is whole or not there at all. A prefix is empty or ends in `/`. */
 export interface Store {
   /** Where a key lies, as a path or an `s3://` URL. */
