@@ -1,0 +1,114 @@
+import type { Deployment } from '../../../core/grid/deployment.js';
+import { type Flag, flagArguments, type Params, paramMistakes } from '../flags.js';
+import { mistakeIf, refused } from '../mistakes.js';
+import { enginePrecisions } from '../precision.js';
+import { engineMistakes } from './engine.js';
+import type { Recipe, Setup } from './recipe.js';
+import { answers, countAt, listedModel } from './replies.js';
+import { sglangEngine } from './sglang.js';
+import { vllmEngine } from './vllm.js';
+
+const engines = { vllm: vllmEngine, sglang: sglangEngine };
+const FRONTEND = 'frontend.';
+
+export const engineName = ({ engine = 'vllm' }: Deployment) => engine;
+const workers = ({ replicas = 1 }: Deployment): number => replicas;
+
+/** Discovery through files needs neither etcd nor NATS. */
+const discovery: Flag = { name: 'discovery-backend', value: 'file' };
+
+const frontendFlags = ({ address, port }: Setup): Flag[] => [
+  { name: 'http-host', value: address, from: 'host' },
+  { name: 'http-port', value: port, from: 'port' },
+  discovery,
+];
+
+function workerFlags(setup: Setup): Flag[] {
+  const name = engineName(setup.deployment);
+  const model = { name: 'model', value: name === 'vllm' ? setup.deployment.model : undefined, from: 'model' };
+  return [model, ...engines[name].flags(setup), discovery];
+}
+
+function splitParams({ params }: Deployment): { frontend: Params; worker: Params } {
+  const entries = Object.entries(params);
+  const frontend = entries.filter(([key]) => key.startsWith(FRONTEND));
+  return {
+    frontend: Object.fromEntries(frontend.map(([key, value]) => [key.slice(FRONTEND.length), value])),
+    worker: Object.fromEntries(entries.filter(([key]) => !key.startsWith(FRONTEND))),
+  };
+}
+
+/** Workers take equal shares of the devices, in order. */
+function devicesOf(deployment: Deployment, worker: number): number[] | undefined {
+  const { gpus, tensorParallel = 1 } = deployment;
+  if (workers(deployment) === 1) return gpus;
+  const share = gpus ? gpus.length / workers(deployment) : tensorParallel;
+  const first = worker * share;
+  return gpus?.slice(first, first + share) ?? Array.from({ length: share }, (_, index) => first + index);
+}
+
+export const dynamo: Recipe = {
+  program: 'python3',
+  install: "Install Dynamo there (pip install 'ai-dynamo[vllm]' or 'ai-dynamo[sglang]')",
+  usualPort: 8000,
+  weights: 'checkpoint',
+  precisions: enginePrecisions,
+  apis: ['chat', 'completions', 'responses', 'anthropic'],
+  page: 'dynamo',
+  workers,
+
+  mistakes(setup) {
+    const { deployment } = setup;
+    const { gpus, tensorParallel = 1 } = deployment;
+    const { frontend, worker } = splitParams(deployment);
+    const count = workers(deployment);
+    return [
+      ...engineMistakes(engines[engineName(deployment)], workerFlags(setup), { ...deployment, params: worker }),
+      ...paramMistakes(frontendFlags(setup), frontend, {}).map(({ key, message }) => ({
+        key: key.replace('params.', `params.${FRONTEND}`),
+        message,
+      })),
+      ...mistakeIf(
+        count > 1 && gpus?.length && (gpus.length % count > 0 || gpus.length < count * tensorParallel),
+        'gpus',
+        `${count} workers need equal shares of at least ${tensorParallel} each, and this lists ${gpus?.length}`,
+      ),
+      ...refused(deployment, { adapters: 'Dynamo takes no adapters at launch; use vllm or sglang' }),
+    ];
+  },
+
+  commands(setup) {
+    const { deployment, program, address, workerPorts, scratchDir } = setup;
+    const name = engineName(deployment);
+    const { frontend, worker } = splitParams(deployment);
+    const env = {
+      DYN_FILE_KV: scratchDir,
+      DYN_TCP_RPC_HOST: '127.0.0.1',
+      DYN_TCP_RESPONSE_STREAM_HOST: '127.0.0.1',
+      DYN_EVENT_PLANE_HOST: '127.0.0.1',
+    };
+    const workerArguments = flagArguments(workerFlags(setup), worker, engines[name].spelling);
+    return [
+      { argv: [program, '-m', 'dynamo.frontend', ...flagArguments(frontendFlags(setup), frontend, {})], env },
+      ...workerPorts.map((port, index) => ({
+        argv: [program, '-m', `dynamo.${name}`, ...workerArguments],
+        env: { ...env, DYN_SYSTEM_HOST: address, DYN_SYSTEM_PORT: `${port}` },
+        gpus: devicesOf(deployment, index),
+      })),
+    ];
+  },
+
+  // The frontend is healthy with no worker at all, and lists the model as soon as one has it.
+  async isReady(get, { deployment }, workerGets) {
+    const checks = [listedModel(get, deployment.model), ...workerGets.map((worker) => answers(worker, '/health'))];
+    return (await Promise.all(checks)).every(Boolean);
+  },
+
+  async identify(get, model, log) {
+    const fromVllm = vllmEngine.loadedIn(log);
+    const loaded = fromVllm.context ? fromVllm : sglangEngine.loadedIn(log);
+    return {
+      loaded: { ...loaded, context: countAt(await listedModel(get, model), 'context_window') ?? loaded.context },
+    };
+  },
+};
