@@ -1,0 +1,64 @@
+import { z } from 'zod';
+import type { Readings } from '../formats/sample.js';
+import type { Gpu } from './gpus.js';
+import { withoutAbsent } from './readings.js';
+
+/** Any leaf, and any whole section, may be "N/A". */
+const orAbsent = <T extends z.ZodType>(schema: T) => schema.optional().catch(undefined);
+const section = <T extends z.ZodRawShape>(shape: T) => orAbsent(z.object(shape));
+const amount = orAbsent(z.union([z.number(), z.object({ value: z.number() }).transform(({ value }) => value)]));
+const words = orAbsent(z.string().refine((text) => text !== 'N/A'));
+
+const gpuSchema = z.object({
+  gpu: z.number(),
+  usage: section({ gfx_activity: amount }),
+  power: section({ socket_power: amount, average_socket_power: amount, throttle_status: words }),
+  temperature: section({ edge: amount, hotspot: amount }),
+  mem_usage: section({ used_vram: amount, total_vram: amount }),
+  asic: section({ market_name: words }),
+  driver: section({ version: words }),
+  limit: section({ max_power: amount, socket_power: amount }),
+  vram: section({ size: amount }),
+});
+const list = z.array(gpuSchema);
+const outputSchema = z.union([list, z.object({ gpu_data: list }).transform(({ gpu_data }) => gpu_data)]);
+
+function gpusIn(output: string): z.infer<typeof list> {
+  try {
+    return outputSchema.parse(JSON.parse(output.slice(output.search(/[[{]\s*[{"]/))));
+  } catch {
+    return [];
+  }
+}
+
+/** The output of `amd-smi metric --json`. */
+export function parseAmdMetrics(output: string): { device: string; values: Readings }[] {
+  return gpusIn(output).map(({ gpu, usage, power, temperature, mem_usage }) => {
+    const status = power?.throttle_status;
+    const idle = (usage?.gfx_activity ?? 100) < 5;
+    const values = withoutAbsent({
+      'gpu.util': usage?.gfx_activity,
+      'gpu.memory': mem_usage?.used_vram,
+      'gpu.power': power?.socket_power ?? power?.average_socket_power,
+      'gpu.temperature': temperature?.edge ?? temperature?.hotspot,
+      'gpu.throttled': status === undefined ? undefined : Number(status === 'THROTTLED' && !idle),
+    });
+    return { device: String(gpu), values };
+  });
+}
+
+/** The outputs of `amd-smi static --json` and `amd-smi metric --json`. */
+export function parseAmdGpus(staticOutput: string, metricOutput: string): Gpu[] {
+  const facts = gpusIn(staticOutput);
+  return gpusIn(metricOutput).map(({ gpu, mem_usage }) => {
+    const own = facts.find((fact) => fact.gpu === gpu);
+    return withoutAbsent({
+      index: gpu,
+      name: own?.asic?.market_name ?? 'AMD GPU',
+      driver: own?.driver?.version,
+      memoryMiB: mem_usage?.total_vram ?? own?.vram?.size,
+      usedMiB: mem_usage?.used_vram,
+      powerLimitW: own?.limit?.socket_power ?? own?.limit?.max_power,
+    });
+  });
+}

@@ -1,0 +1,45 @@
+import type { Inventory } from '../formats/launch.js';
+import type { Deployment } from '../grid/deployment.js';
+
+export type Gpu = Inventory['gpus'][number] & { driver?: string; usedMiB?: number };
+
+/**
+ * The GPUs that a value of `CUDA_VISIBLE_DEVICES` leaves, in its order. As in CUDA, a UUID may be cut short, and the
+ * list ends at the first entry that names no GPU.
+ */
+export function visibleGpus(indices: number[], setting: string | undefined, uuids: Map<string, number>): number[] {
+  if (setting === undefined || setting === 'all') return indices;
+  const visible = new Set<number>();
+  for (const entry of setting.split(',').map((part) => part.trim())) {
+    const byUuid = [...uuids].find(([uuid]) => entry && uuid.startsWith(entry))?.[1];
+    const index = /^\d+$/.test(entry) ? Number(entry) : byUuid;
+    if (index === undefined || !indices.includes(index)) break;
+    visible.add(index);
+  }
+  return [...visible];
+}
+
+/** How many GPUs a framework takes when it does not spread over all that it sees. */
+function gpuCount({ framework, tensorParallel, replicas, params }: Deployment): number | undefined {
+  if (framework !== 'vllm' && framework !== 'sglang' && framework !== 'dynamo') return undefined;
+  const flag = (name: RegExp) => Object.entries(params).find(([key]) => name.test(key.replaceAll('_', '-')))?.[1];
+  const size = (long: string, short: string) => Number(flag(RegExp(`^-*(${long}-parallel|${short})(-size)?$`))) || 1;
+  // SGLang's data-parallel attention divides the tensor-parallel GPUs instead of adding more.
+  const data = flag(/^-*enable-dp-attention$/) ? 1 : size('data', 'dp');
+  return (tensorParallel ?? size('tensor', 'tp')) * size('pipeline', 'pp') * data * (replicas ?? 1);
+}
+
+/** The indices of the GPUs that a deployment runs on. The inventory lists those visible, in the order seen. */
+export function deploymentGpus(
+  inventory: { gpus: { index: number; uuid?: string }[] },
+  deployment: Deployment,
+): number[] {
+  if (deployment.gpus) return deployment.gpus;
+  const own = deployment.env.CUDA_VISIBLE_DEVICES ?? deployment.env.HIP_VISIBLE_DEVICES;
+  const uuids = new Map(inventory.gpus.flatMap(({ uuid, index }) => (uuid ? [[uuid, index] as const] : [])));
+  const indices = inventory.gpus.map(({ index }) => index);
+  const visible = typeof own === 'string' ? visibleGpus(indices, own, uuids) : indices;
+  // How a server behind a URL was started is known only as far as the plan says.
+  const known = deployment.url === undefined || deployment.tensorParallel !== undefined;
+  return visible.slice(0, known ? gpuCount(deployment) : undefined);
+}

@@ -1,0 +1,142 @@
+import type { Readings, Sample } from '../formats/sample.js';
+import type { Deployment } from '../grid/deployment.js';
+import { parseAmdMetrics } from './amd.js';
+import { deploymentGpus, visibleGpus } from './gpus.js';
+import { parseNvidiaListing, parseNvidiaRow } from './nvidia.js';
+import {
+  commonToAllGpus,
+  groupBy,
+  hasReadings,
+  numberIn,
+  sectionsOf,
+  type Telemetry,
+  withoutAbsent,
+} from './readings.js';
+
+export interface Window {
+  fromMs: number;
+  untilMs: number;
+}
+
+/** What to add to each of the host's clocks, in ms, to get this machine's. */
+export interface ClockOffsets {
+  hostMs: number;
+  wallMs: number;
+}
+
+type Sections = Map<string, string[]>;
+
+const gpuSources = [
+  { section: 'nvidia', source: 'nvidia-smi', parse: parseNvidiaRow },
+  { section: 'amd', source: 'amd-smi', parse: parseAmdMetrics },
+];
+
+const COARSE_MS = 200;
+const GAP_MS = 5000;
+
+function stamped(lines: string[] | undefined, offsetMs: number): { atMs: number; text: string }[] {
+  return (lines ?? []).flatMap((line) => {
+    const [, seconds, text] = /^(\d+\.\d+) (.+)$/.exec(line) ?? [];
+    return text ? { atMs: Math.round(Number(seconds) * 1000 + offsetMs), text } : [];
+  });
+}
+
+/** One device's samples in the window, and the nearest on either side. */
+function clip(samples: Sample[], { fromMs, untilMs }: Window): Sample[] {
+  const first = samples.findLastIndex(({ atMs }) => atMs < fromMs);
+  const last = samples.findIndex(({ atMs }) => atMs > untilMs);
+  const kept = samples.slice(Math.max(first, 0), last < 0 ? undefined : last + 1);
+  // A lone sample from outside says nothing of the window.
+  return kept.length > 1 ? kept : kept.filter(({ atMs }) => atMs >= fromMs && atMs <= untilMs);
+}
+
+function coverageNotes(samples: Sample[], what: string, { fromMs, untilMs }: Window): string[] {
+  const times = samples.map(({ atMs }) => atMs);
+  const gapsOf = (list: number[]) => list.slice(1).map((at, i) => at - (list[i] ?? at));
+  const usualMs = gapsOf(times).sort((a, b) => a - b)[Math.floor((times.length - 2) / 2)] ?? 0;
+  const longestMs = gapsOf([fromMs, ...times, untilMs]).reduce((a, b) => Math.max(a, b));
+  const seconds = (ms: number) => Number((ms / 1000).toPrecision(2));
+  return [
+    ...(usualMs > COARSE_MS ? [`${what} were sampled every ${seconds(usualMs)} s.`] : []),
+    ...(longestMs > Math.max(GAP_MS, 3 * usualMs) ? [`${what} were not sampled for ${seconds(longestMs)} s.`] : []),
+  ];
+}
+
+/** Rows of running totals become each interval's rates, stamped at its end. */
+function hostSamples(rows: { atMs: number; text: string }[]): Sample[] {
+  const totals = rows
+    .map(({ atMs, text }) => ({ atMs, cells: text.split(' ').map(numberIn) }))
+    .filter(({ cells }) => cells.length === 5);
+  return totals.flatMap(({ atMs, cells }, i) => {
+    const before = totals[i - 1];
+    if (!before || atMs <= before.atMs) return [];
+    const [busy, all, , received, sent] = cells.map((value, cell) => {
+      const growth = (value ?? Number.NaN) - (before.cells[cell] ?? Number.NaN);
+      return growth >= 0 ? growth : undefined;
+    });
+    const megabytesPerS = (bytes?: number) => (bytes === undefined ? undefined : bytes / (atMs - before.atMs) / 1000);
+    const values: Readings = withoutAbsent({
+      'cpu.util': busy !== undefined && all ? Math.min(100, (100 * busy) / all) : undefined,
+      'ram.used': cells[2] === undefined ? undefined : cells[2] / 1024,
+      'net.rx': megabytesPerS(received),
+      'net.tx': megabytesPerS(sent),
+    });
+    return { atMs, source: 'host', values };
+  });
+}
+
+function hostTelemetry(sections: Sections, offsets: ClockOffsets, window: Window): Telemetry {
+  const samples = clip(hostSamples(stamped(sections.get('host'), offsets.hostMs)).filter(hasReadings), window);
+  if (!samples.length)
+    return { samples, notes: ["The host's CPU, RAM and network were not sampled during the trial."] };
+  const absent = Object.entries({ 'cpu.util': 'CPU time', 'ram.used': 'RAM use', 'net.rx': 'network traffic' })
+    .filter(([reading]) => !samples.some(({ values }) => reading in values))
+    .map(([, words]) => `The host does not report its ${words}.`);
+  return { samples, notes: [...absent, ...coverageNotes(samples, 'CPU, RAM and network', window)] };
+}
+
+function gpuTelemetry(sections: Sections, offsets: ClockOffsets, window: Window, deployment: Deployment): Telemetry {
+  const present = gpuSources.filter(({ section }) => sections.has(section));
+  const tool = present.find(({ section }) => sections.get(section)?.length) ?? present[0];
+  if (!tool) return { samples: [], notes: ['No GPU was sampled: the host has neither nvidia-smi nor amd-smi.'] };
+  const { section, source, parse } = tool;
+  const all = stamped(sections.get(section), offsets.wallMs).flatMap(({ atMs, text }) =>
+    parse(text).map((reading): Sample => ({ atMs, source, ...reading })),
+  );
+  const trouble = sections.get(`${section}-trouble`)?.[0]?.slice(0, 300);
+  const said = trouble ? ` It said: ${trouble}` : '';
+  if (!all.length) return { samples: [], notes: [`${source} gave no sample during the trial.${said}`] };
+
+  const byDevice = groupBy(all, ({ device }) => device ?? '');
+  const uuids = parseNvidiaListing(sections.get('listing') ?? []);
+  const indices = [...new Set([...[...byDevice.keys()].map(Number), ...uuids.values()])].sort((a, b) => a - b);
+  const gpus = visibleGpus(indices, sections.get('visible')?.[0]?.slice(1), uuids).map((index) => ({
+    index,
+    uuid: [...uuids].find(([, own]) => own === index)?.[0],
+  }));
+  const own = deploymentGpus({ gpus }, deployment);
+  if (!own.length) return { samples: [], notes: ["No GPU was sampled: none of the host's is visible to the server."] };
+  const clipped = own.map((index) => clip(byDevice.get(String(index)) ?? [], window));
+  const silent = own.filter((_, i) => !clipped[i]?.length);
+  if (silent.length) {
+    return { samples: [], notes: [`${source} gave no sample of GPU ${silent.join(', ')} during the trial.${said}`] };
+  }
+
+  // Behind a URL, the program that was there first is the server itself.
+  const others = deployment.url === undefined ? (sections.get('others') ?? []) : [];
+  const shared = new Set(others.map((line) => String(uuids.get(line.split(',')[0] ?? ''))));
+  for (const { device = '', values } of clipped.flat()) if (shared.has(device)) values['gpu.shared'] = 1;
+  const { samples, notes } = commonToAllGpus(clipped.flat(), source);
+  return { samples, notes: [...notes, ...new Set(clipped.flatMap((list) => coverageNotes(list, 'GPUs', window)))] };
+}
+
+/** The output of `slice.sh`, as a deployment's samples on this machine's clock. */
+export function parseSlice(output: string, offsets: ClockOffsets, window: Window, deployment: Deployment): Telemetry {
+  const sections = sectionsOf(output);
+  if (!sections.size) return { samples: [], notes: ['The host was not sampled: no sampler had been started on it.'] };
+  const parts = [hostTelemetry(sections, offsets, window), gpuTelemetry(sections, offsets, window, deployment)];
+  return {
+    samples: parts.flatMap(({ samples }) => samples).sort((a, b) => a.atMs - b.atMs),
+    notes: parts.flatMap(({ notes }) => notes),
+  };
+}
