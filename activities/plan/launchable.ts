@@ -1,0 +1,57 @@
+import { existsSync } from 'node:fs';
+import { isAbsolute } from 'node:path';
+import type { Deployment } from '../../core/grid/deployment.js';
+import { type DeploymentPoint, pathOfKey, runsHere } from '../../core/plan/deployments.js';
+import type { Expansion } from '../../core/plan/expand.js';
+import type { Mistake } from '../../core/plan/mistakes.js';
+import type { Plan } from '../../core/plan/parse.js';
+import type { Environment } from '../../core/secrets.js';
+import { deploymentProblems } from '../serve/describe.js';
+
+type KeyProblem = { key: string; message: string };
+
+function unsetSecrets({ apiKeyEnv, headers, env }: Deployment, environment: Environment): KeyProblem[] {
+  const names = Object.entries({ headers, env }).flatMap(([map, settings]) =>
+    Object.entries(settings).flatMap(([key, value]) =>
+      typeof value === 'string' ? [] : [[`${map}.${key}`, value.env]],
+    ),
+  );
+  return [['apiKeyEnv', apiKeyEnv], ...names].flatMap(([key = '', name]) => {
+    if (name === undefined || (Object.hasOwn(environment, name) && environment[name])) return [];
+    // A long run of mixed letters and digits is more likely the secret itself than a variable's name.
+    const variable = /(?=[A-Za-z]*\d)[A-Za-z\d]{20}/.test(name) ? 'that this names' : name;
+    return [{ key, message: `The environment variable ${variable} is not set.` }];
+  });
+}
+
+function missingPaths(deployment: Deployment, here: boolean): KeyProblem[] {
+  const { model, tokenizer, program, workingDir, adapters = {}, image } = deployment;
+  const onHost = [
+    ['model', model],
+    ...Object.entries(adapters).map(([name, path]) => [`adapters.${name}`, path]),
+    ...(image ? [] : Object.entries({ program, workingDir })),
+  ];
+  return [['tokenizer', tokenizer], ...(here ? onHost : [])].flatMap(([key = '', path]) =>
+    path && isAbsolute(path) && !existsSync(path) ? [{ key, message: `There is no file or folder ${path}.` }] : [],
+  );
+}
+
+function* deploymentsOf({ grid, matrix }: Expansion): Generator<[DeploymentPoint, Deployment]> {
+  for (const [index, point] of [...matrix.keys()].entries()) yield [point, grid.deployments[index] as Deployment];
+}
+
+/** What would stop a deployment from starting. Without an `environment`, it will not start on this machine. */
+export function checkLaunches(plan: Plan, expansion: Expansion, environment: Environment | false, mistakes: Mistake[]) {
+  const said = new Set(mistakes.map(({ path }) => path.join('.')));
+  for (const [point, deployment] of deploymentsOf(expansion)) {
+    const problems = environment
+      ? [...unsetSecrets(deployment, environment), ...missingPaths(deployment, runsHere(point.settings, plan))]
+      : [];
+    if (!point.entry.damaged) problems.push(...deploymentProblems(deployment, plan.hosts.get(deployment.host ?? '')));
+    for (const { key, message } of problems) {
+      const path = pathOfKey(point, key);
+      if (!said.has(path.join('.'))) mistakes.push({ path, message });
+      said.add(path.join('.'));
+    }
+  }
+}

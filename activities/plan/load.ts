@@ -1,0 +1,117 @@
+import { isUtf8 } from 'node:buffer';
+import { createReadStream } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { describeProblem, InputError, type Problem } from '../../core/errors.js';
+import type { Grid } from '../../core/grid/grid.js';
+import { inputFiles } from '../../core/grid/scenario.js';
+import { MAX_PLAN_BYTES, type PlanDocument, readDocument } from '../../core/plan/document.js';
+import { findDoubts } from '../../core/plan/doubts.js';
+import { expandPlan } from '../../core/plan/expand.js';
+import { fillInputs } from '../../core/plan/inputs.js';
+import { findLiteralSecrets } from '../../core/plan/literal-secrets.js';
+import { isMap, listed, type Mistake } from '../../core/plan/mistakes.js';
+import { narrowGrid, smokeGrid } from '../../core/plan/narrow.js';
+import { parsePlan } from '../../core/plan/parse.js';
+import { writePlan } from '../../core/plan/written.js';
+import { type Environment, redact } from '../../core/secrets.js';
+import { cannotRead, openFolder, resolveFrom } from './folder.js';
+import { checkLaunches } from './launchable.js';
+
+export interface PlanOptions {
+  inputs?: Record<string, string>;
+  /** A glob over `deployment`, `scenario` or `deployment/scenario`. */
+  only?: string;
+  /** One small trial for each deployment, and no rules. */
+  smoke?: boolean;
+  /** Where secrets must be set. `false` when another machine runs the plan: secrets and model paths go unchecked. */
+  environment?: Environment | false;
+}
+
+export interface LoadedPlan {
+  grid: Grid;
+  /** With inputs filled in and defaults written out. Loaded with the same `only` and `smoke`, it gives `grid`. */
+  planYaml: string;
+  files: { sha256: string; path: string }[];
+  warnings: string[];
+}
+
+const MAX_SHOWN = 100;
+const tooLong = (file: string) => new InputError([{ file, message: 'The plan is larger than the limit of 1 MiB.' }]);
+
+function refusal(document: PlanDocument, mistakes: Mistake[], inFiles: Problem[], secrets: string[]): InputError {
+  const hidden = secrets.filter((secret) => secret.length > 3).slice(0, MAX_SHOWN);
+  const placed = mistakes
+    .slice(0, MAX_SHOWN)
+    .map(({ path, message }) => document.place({ path, message: redact(message, hidden) }))
+    .sort((a, b) => (a.line ?? 0) - (b.line ?? 0) || (a.column ?? 0) - (b.column ?? 0));
+  const more = mistakes.length > MAX_SHOWN ? [{ message: `And ${mistakes.length - MAX_SHOWN} more mistakes.` }] : [];
+  return new InputError([...placed, ...more, ...inFiles]);
+}
+
+async function onlyMatching(grid: Grid, glob: string): Promise<Grid> {
+  const { default: picomatch } = await import('picomatch');
+  const matches = glob && glob.length <= 1000 ? picomatch(glob, { nocase: true }) : () => false;
+  const narrowed = narrowGrid(grid, (id, code) =>
+    glob.includes('/') ? matches(`${id}/${code}`) : matches(id) || matches(code),
+  );
+  if (narrowed.deployments.length > 0) return narrowed;
+  throw new InputError(
+    `--only ${glob} matches no deployment, scenario or deployment/scenario.\n` +
+      `Deployments: ${listed(grid.deployments.map(({ id }) => id))}\n` +
+      `Scenarios: ${listed(grid.scenarios.map(({ code }) => code))}`,
+  );
+}
+
+/** `file` names the text in messages, and relative paths start at `dir`. Throws an InputError with every mistake. */
+export async function loadPlanText(
+  text: string,
+  { file, dir, inputs = {}, only, smoke, environment = process.env }: PlanOptions & { file: string; dir: string },
+): Promise<LoadedPlan> {
+  if (Buffer.byteLength(text) > MAX_PLAN_BYTES) throw tooLong(file);
+  if (text.includes('\0')) throw new InputError([{ file, message: 'This is not UTF-8 text. Save the plan as UTF-8.' }]);
+  const document = readDocument(text, file);
+  if (!isMap(document.data)) {
+    const message = 'A plan is a map with name, deployments and workloads. `seatrial init` writes an example.';
+    throw new InputError([document.place({ path: [], message })]);
+  }
+
+  const mistakes = [...document.mistakes];
+  const { data, unfilled } = fillInputs(document.data, inputs, mistakes);
+  const secrets = findLiteralSecrets(data, mistakes);
+  const plan = parsePlan(data, unfilled, mistakes);
+  const baseDir = resolveFrom(dir, plan.head.baseDir ?? '.');
+  const folder = await openFolder(baseDir, plan, mistakes);
+  const expansion = expandPlan(plan, folder, mistakes);
+  if (expansion) checkLaunches(plan, expansion, environment, mistakes);
+  if (!expansion || mistakes.length + folder.problems.length > 0) {
+    throw refusal(document, mistakes, folder.problems, secrets);
+  }
+
+  const chosen = only === undefined ? expansion.grid : await onlyMatching(expansion.grid, only);
+  const grid = smoke ? smokeGrid(chosen) : chosen;
+  const flags = [only !== undefined && `--only ${JSON.stringify(only)}`, smoke && '--smoke'].filter(Boolean).join(' ');
+  const hashes = new Set(grid.scenarios.flatMap(inputFiles).map(({ sha256 }) => sha256));
+  const doubts = smoke ? [] : findDoubts(expansion).slice(0, MAX_SHOWN);
+  return {
+    // Through JSON, so that it equals what the store gives back.
+    grid: JSON.parse(JSON.stringify(grid)),
+    planYaml: writePlan(plan, expansion.matrix, baseDir, flags && `Run with ${flags}`),
+    files: [...folder.paths].filter(([sha256]) => hashes.has(sha256)).map(([sha256, path]) => ({ sha256, path })),
+    warnings: doubts.map((doubt) => describeProblem(document.place(doubt))),
+  };
+}
+
+export async function loadPlan(path: string, options: PlanOptions = {}): Promise<LoadedPlan> {
+  const bytes = await buffer(createReadStream(path, { end: MAX_PLAN_BYTES })).catch((error) => {
+    throw new InputError(cannotRead(path, error));
+  });
+  if (bytes.length > MAX_PLAN_BYTES) throw tooLong(path);
+  const text = bytes.toString();
+  const broken = text.indexOf('\uFFFD');
+  if (broken >= 0 && !isUtf8(bytes)) {
+    const line = text.slice(0, broken).split('\n').length;
+    throw new InputError([{ file: path, line, message: 'This is not UTF-8 text. Save the plan as UTF-8.' }]);
+  }
+  return loadPlanText(text, { ...options, file: path, dir: dirname(resolve(path)) });
+}

@@ -1,0 +1,186 @@
+import { requestCount, type Scenario } from '../grid/scenario.js';
+import { type DeploymentPoint, pathOfKey } from './deployments.js';
+import { type Mistake, suggest } from './mistakes.js';
+import type { Plan } from './parse.js';
+import { hasOwnPrompts, hasRate, type ScenarioPoint } from './scenarios.js';
+
+/** The key at fault, whether the fault is there, and what to say. */
+type Check = [key: string, found: unknown, message: string];
+
+const found = (checks: Check[]) => checks.filter(([, isFound]) => isFound);
+const refuseAll = (settings: object, keys: string[], message: string): Check[] =>
+  keys.map((key) => [key, key in settings, message]);
+
+const launchKeys = 'command image program port params env adapters workingDir launchTimeout'.split(' ');
+/** For a url these say what the server is, and change nothing in it. */
+const declaredKeys = 'framework engine host precision kvCache context tensorParallel replicas revision'.split(' ');
+
+export function deploymentConflicts(point: DeploymentPoint, plan: Plan): Mistake[] {
+  const { given, choices, entry } = point;
+  const { url, framework, host, hardware } = given;
+  const varied = choices.map(({ keys }) => keys[0] ?? '').filter((key) => declaredKeys.includes(key));
+  const checks: Check[] = [
+    [
+      'host',
+      host && !plan.hosts.has(host),
+      `No host "${host}" is under hosts. ${suggest(host ?? '', [...plan.hosts.keys()])}`,
+    ],
+    [
+      'hardware.hourlyCost',
+      hardware?.hourlyCost !== undefined && plan.hosts.get(point.settings.host ?? '')?.hourlyCost !== undefined,
+      'Its host has an hourlyCost too. Give it once.',
+    ],
+    ...Object.entries(given.headers ?? {}).map(
+      ([name, value]): Check => [
+        `headers.${name}`,
+        typeof value === 'string' && /[^\t -~]/.test(value),
+        "A header's value is one line of ASCII text.",
+      ],
+    ),
+  ];
+  if (url) {
+    checks.push(
+      ...refuseAll(
+        given,
+        launchKeys,
+        'This is for a server that Seatrial launches, but url names one that runs already.',
+      ),
+      ...varied.map(
+        (key): Check => [
+          key,
+          true,
+          'An axis cannot change a server that runs already. Use variants, each with its own url, or drop url.',
+        ],
+      ),
+    );
+  }
+  if (!entry.damaged) {
+    checks.push(
+      ['model', !given.model, "Missing. Give a hub name, a path, or the server's own name for the model."],
+      ['framework', !url && !framework, 'Needs a url (a running server) or a framework (one to launch).'],
+      [
+        'command',
+        !url && framework === 'custom' && !given.command,
+        'Missing. framework: custom runs this argument list.',
+      ],
+    );
+  }
+  return found(checks).map(([key, , message]) => ({ path: pathOfKey(point, key), message }));
+}
+
+const reservedFields: Record<string, string> = {
+  model: "the deployment's model, or adapter",
+  stream: 'streaming',
+  messages: 'prompts',
+  prompt: 'prompts',
+  max_tokens: 'osl: { max }',
+  max_completion_tokens: 'osl: { max }',
+  max_output_tokens: 'osl: { max }',
+};
+
+function requestChecks({ given, scenario }: ScenarioPoint): Check[] {
+  const fields = (['sampling', 'body'] as const).flatMap((map) =>
+    Object.keys(given[map] ?? {}).flatMap((field): Check[] => [
+      [
+        `${map}.${field}`,
+        Object.hasOwn(reservedFields, field),
+        `Seatrial sets this field. Use ${reservedFields[field]}.`,
+      ],
+      [`${map}.${field}`, map === 'body' && Object.hasOwn(given.sampling ?? {}, field), 'It is in sampling too.'],
+    ]),
+  );
+  const shortest = Math.min(...(scenario.mix ?? [scenario]).map(({ isl }) => isl?.mean ?? Infinity));
+  const names = scenario.mix?.map(({ name }) => name) ?? [];
+  return [
+    ...fields,
+    [
+      'prefix',
+      (scenario.prefix?.tokens ?? 0) >= shortest,
+      `The prefix is part of isl, so it must be under ${shortest}.`,
+    ],
+    ['mix', new Set(names).size < names.length, 'Two shapes have the same name or lengths.'],
+    [
+      'slo',
+      !scenario.streaming && (given.slo?.ttft || given.slo?.tpot),
+      'ttft and tpot need streaming. Bound e2e instead.',
+    ],
+  ];
+}
+
+function loadChecks({ given, scenario }: ScenarioPoint): Check[] {
+  const { search, rampUpMs = 0, durationMs = Infinity } = scenario;
+  return [
+    ['rate', search && given.rate, 'A search chooses the load. Remove rate or search.'],
+    [
+      'concurrency',
+      search?.axis === 'concurrency' && given.concurrency,
+      'The search chooses it. Remove one of the two.',
+    ],
+    ['search', search && search.min >= search.max, 'min must be less than max.'],
+    ['rampUp', rampUpMs >= durationMs, 'Must be shorter than duration, or the full load is never reached.'],
+    ['requests', (requestCount(scenario) ?? 0) > 1e9, 'Comes to more than 1,000,000,000 requests in a trial.'],
+  ];
+}
+
+/** Keys that mean nothing without another. */
+function needs({ given, entry, scenario }: ScenarioPoint): Check[] {
+  const has = (key: 'requests' | 'warmup', form: string) => typeof given[key] === 'object' && form in given[key];
+  const anyTurns = [entry.value.turns ?? 1].flat().some((turns) => turns > 1);
+  return [
+    ['arrival', given.arrival && !hasRate(given), 'Needs a rate: in a closed loop each reply starts the next request.'],
+    ['burstiness', given.burstiness && ![entry.value.arrival].flat().includes('gamma'), 'Needs arrival: gamma.'],
+    ['thinkTime', given.thinkTime && !anyTurns, 'Is the pause between turns, and needs turns above 1.'],
+    ['requests', has('requests', 'lasting') && !given.rate, 'lasting needs a rate. Use duration.'],
+    [
+      'requests',
+      has('requests', 'perUser') && !scenario.concurrency && scenario.search?.axis !== 'concurrency',
+      'perUser needs a concurrency. Give a count or a duration.',
+    ],
+    ['warmup', has('warmup', 'perUser') && !scenario.concurrency, 'perUser needs a concurrency. Give a count.'],
+  ];
+}
+
+export function scenarioConflicts(point: ScenarioPoint): Mistake[] {
+  const { given, entry } = point;
+  const checks = [...requestChecks(point), ...loadChecks(point), ...(entry.damaged ? [] : needs(point))];
+  if (hasOwnPrompts(given)) {
+    const keys = ['isl', 'mix', 'prefix', 'trace', 'countTemplate'];
+    checks.push(...refuseAll(given, keys, 'This shapes synthetic prompts, but prompts gives your own.'));
+  }
+  if (given.mix)
+    checks.push(...refuseAll(given, ['isl', 'osl'], 'Each shape of mix has its own. Remove one of the two.'));
+  if (given.trace) {
+    const keys = ['isl', 'osl', 'mix', 'rate', 'search', 'rampUp'];
+    checks.push(...refuseAll(given, keys, 'The trace gives all times and lengths. Remove one of the two.'));
+    checks.push(['turns', point.scenario.turns > 1, 'The trace gives every request, so there are no later turns.']);
+  }
+  return found(checks).map(([key, , message]) => ({ path: [...entry.path, ...key.split('.')], message }));
+}
+
+/** The tokens of a scenario's longest request, with lengths `deviations` above their means. */
+export function longestRequest(scenario: Scenario, deviations: number): number {
+  const upper = (length: Scenario['osl']) =>
+    !length ? 0 : 'max' in length ? length.max : length.mean + deviations * length.stddev;
+  return scenario.turns * Math.max(...(scenario.mix ?? [scenario]).map(({ isl, osl }) => upper(isl) + upper(osl)));
+}
+
+/** What keeps a scenario from running on a deployment. */
+export function pairConflict(
+  { id, settings }: DeploymentPoint,
+  { scenario, entry }: ScenarioPoint,
+): Mistake | undefined {
+  const { context = Infinity, adapters = {}, url } = settings;
+  const needed = longestRequest(scenario, 0);
+  if (needed > context) {
+    const turns = scenario.turns > 1 ? ` over ${scenario.turns} turns` : '';
+    return {
+      path: [...entry.path, scenario.mix ? 'mix' : entry.value.isl ? 'isl' : 'osl'],
+      message: `Prompt and output come to ${needed} tokens${turns} in ${scenario.code}, more than the context of ${id} (${context}). Raise context, or exclude this point.`,
+    };
+  }
+  if (scenario.adapter && !url && !Object.hasOwn(adapters, scenario.adapter)) {
+    const message = `${id} has no adapter "${scenario.adapter}" under adapters. ${suggest(scenario.adapter, Object.keys(adapters))}`;
+    return { path: [...entry.path, 'adapter'], message };
+  }
+  return undefined;
+}

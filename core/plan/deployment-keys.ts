@@ -1,0 +1,98 @@
+import { z } from 'zod';
+import { apis, frameworks, pageKinds } from '../grid/deployment.js';
+import {
+  amount,
+  anyText,
+  axis,
+  duration,
+  freeForm,
+  keys,
+  listOf,
+  lowerCase,
+  mapOf,
+  oneOf,
+  positive,
+  text,
+  tokens,
+  variableName,
+  webAddress,
+  whole,
+} from './values.js';
+
+const setting = z.union([
+  anyText,
+  z.strictObject({ env: variableName.describe('The environment variable that holds the secret.') }),
+]);
+const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'A header name has no spaces or colons.');
+const envName = z.string().regex(/^[A-Za-z_]\w*$/, 'A variable name has only letters, digits and underscores.');
+
+/** Keys that take one value, so that a list is an axis. Their order here is their order in an id. */
+export const deploymentAxes = keys({
+  model: [axis(text), "A hub name, a path, or a running server's own name for the model."],
+  framework: [axis(oneOf(frameworks)), 'What serves the model. It is launched, unless there is a url.'],
+  engine: [axis(oneOf(['vllm', 'sglang'])), 'The engine behind a Dynamo frontend.'],
+  host: [axis(text), 'A name under hosts. By default local when launched, and none for a url.'],
+  url: [axis(webAddress), 'A running server, with or without /v1.'],
+  api: [axis(oneOf(apis)), 'The dialect that requests use. Default chat.'],
+  precision: [axis(lowerCase), 'Precision of the weights, such as bf16, fp8 or q8_0. Default auto.'],
+  kvCache: [axis(lowerCase), 'Precision of the KV cache.'],
+  context: [axis(tokens()), 'Tokens of prompt and output that one request may hold. 4k is 4,096.'],
+  tensorParallel: [axis(whole(1, 1024)), 'How many GPUs share each layer.'],
+  replicas: [axis(whole(1, 1024)), 'How many workers a Dynamo frontend has.'],
+  revision: [axis(text), "A branch, tag or commit of the model's hub repository."],
+  image: [axis(text), 'A container image to launch in place of a process.'],
+  program: [axis(text), "The framework's program on the host, when it is not the usual name on PATH."],
+  tokenizer: [axis(text), "A hub name or path, when the model's own tokenizer cannot be found."],
+  port: [axis(whole(1, 65_535)), 'A fixed port for the launched server. By default a free one.'],
+  launchTimeout: [axis(duration()), 'How long the server may take to become ready. Default 30m.'],
+  env: [mapOf(axis(setting), envName), 'Environment of the launched server. A secret is written { env: NAME }.'],
+  headers: [mapOf(axis(setting), headerName), 'Added to each request. A secret is written { env: NAME }.'],
+});
+
+const page = z.strictObject({
+  kind: oneOf(pageKinds).describe('The program that writes the page.'),
+  url: webAddress.describe('Where the page is.'),
+  ...keys({ labels: [mapOf(anyText), 'Keeps only the series that carry these labels.'] }),
+});
+
+const hardware = z.strictObject(
+  keys({
+    accelerator: [text, 'The GPU model.'],
+    count: [whole(1, 100_000), 'How many accelerators.'],
+    memoryGiB: [positive, 'Memory of each accelerator.'],
+    hourlyCost: [amount, 'Dollars an hour for all of it.'],
+  }),
+);
+
+const price = z.strictObject({
+  input: amount.describe('Dollars per million prompt tokens.'),
+  output: amount.describe('Dollars per million output tokens.'),
+});
+
+const settings = {
+  ...deploymentAxes,
+  ...keys({
+    params: [freeForm, "The framework's own flags: true is a bare flag, false its --no- form, { sweep } an axis."],
+    gpus: [z.array(whole(0, 1023)).min(1), 'Indices of the devices to use.'],
+    adapters: [mapOf(text), 'LoRA adapters: a hub name or path for each name.'],
+    command: [z.array(anyText).min(1), 'For custom: an argument list with {{port}}, {{host}} and {{model}}.'],
+    workingDir: [text, "Where the server runs. For custom on the local host, by default the plan's folder."],
+    apiKeyEnv: [variableName, 'The environment variable that holds the API key.'],
+    hardware: [hardware, 'The hardware behind a url, as you declare it.'],
+    telemetry: [listOf(page, 100), 'Prometheus pages to sample.'],
+    price: [price, 'What a hosted API charges.'],
+  }),
+};
+
+const removable = Object.fromEntries(
+  Object.entries(settings).map(([key, schema]) => [key, schema.nullable().describe(schema.description ?? '')]),
+) as { [Key in keyof typeof settings]: z.ZodNullable<(typeof settings)[Key]> };
+
+const variant = z.preprocess((overrides) => overrides ?? {}, z.strictObject(removable));
+
+export const deploymentKeys = z.strictObject({
+  ...keys({ name: [text, "The start of its id. By default the model's last part."] }),
+  ...settings,
+  ...keys({ variants: [mapOf(variant), 'Named overrides, each run in place of this entry. null removes a key.'] }),
+});
+export type DeploymentEntry = z.infer<typeof deploymentKeys>;

@@ -1,0 +1,73 @@
+import type { Grid } from '../grid/grid.js';
+import { requestCount } from '../grid/scenario.js';
+import { longestRequest } from './conflicts.js';
+import type { DeploymentPoint } from './deployments.js';
+import type { Expansion } from './expand.js';
+import type { Mistake } from './mistakes.js';
+import type { ScenarioPoint } from './scenarios.js';
+
+type Unmeasured = [
+  metrics: RegExp,
+  lacks: (deployment: DeploymentPoint, point: ScenarioPoint) => unknown,
+  cause: string,
+];
+
+const unmeasured: Unmeasured[] = [
+  [/^(steady\.)?(ttft|ttfa|ttst|tpot|itl|decodeSpeed)\b/, (_, { scenario }) => !scenario.streaming, 'needs streaming'],
+  [/^(steady\.)?(goodput|sloAttainment)/, (_, { scenario }) => !scenario.slo, 'needs an slo'],
+  [
+    /^(gpu|energy)\./,
+    ({ settings }) => !settings.host && !settings.telemetry?.length,
+    'needs a host or a telemetry page for a url',
+  ],
+  [/^(cpu|ram|net)\./, ({ settings }) => !settings.host, 'needs a host for a url'],
+];
+
+function* ruleDoubts({ matrix, rules }: Expansion): Generator<Mistake> {
+  for (const { rule, path } of rules) {
+    const [, lacks, cause] = unmeasured.find(([metrics]) => metrics.test(rule.metric)) ?? [];
+    if (!lacks) continue;
+    const [ids, codes] = [rule.deployments, rule.scenarios].map((names) => names && new Set(names));
+    for (const [deployment, scenarios] of matrix) {
+      if (ids?.has(deployment.id) === false) continue;
+      const point = scenarios.find((one) => codes?.has(one.scenario.code) !== false && lacks(deployment, one));
+      if (!point) continue;
+      const where = `${deployment.id}/${point.scenario.code}`;
+      yield { path, message: `${rule.metric} ${cause}, so this rule will be inconclusive for ${where}.` };
+      break;
+    }
+  }
+}
+
+function* scenarioDoubts({ matrix }: Expansion): Generator<Mistake> {
+  for (const [{ id, settings }, scenarios] of matrix) {
+    for (const { scenario, entry } of scenarios) {
+      const { code, concurrency, search, rate, trace } = scenario;
+      const users = search?.axis === 'concurrency' ? search.max : (!rate && !trace && !search && concurrency) || 0;
+      const requests = requestCount({ ...scenario, concurrency: users }) ?? Infinity;
+      if (requests < users) {
+        const message = `${code} sends ${requests} requests, too few to keep ${users} users busy. Use { perUser }.`;
+        yield { path: [...entry.path, 'requests'], message };
+      }
+      if (longestRequest(scenario, 3) > (settings.context ?? Infinity)) {
+        yield { path: entry.path, message: `The longest requests of ${code} may not fit the context of ${id}.` };
+      }
+    }
+  }
+}
+
+const hasCosts = ({ deployments, hosts }: Grid): boolean =>
+  deployments.some(({ price, hardware, host }) => price || hardware?.hourlyCost || hosts[host ?? '']?.hourlyCost);
+
+/** What is allowed but will probably disappoint, each said once. */
+export function findDoubts(expansion: Expansion): Mistake[] {
+  const doubts = new Map<string, Mistake>();
+  for (const doubt of [...ruleDoubts(expansion), ...scenarioDoubts(expansion)]) {
+    if (!doubts.has(doubt.path.join('.'))) doubts.set(doubt.path.join('.'), doubt);
+  }
+  if (expansion.grid.maxCost !== undefined && !hasCosts(expansion.grid)) {
+    const message = 'Nothing has an hourlyCost or a price, so only costs that a provider reports count against it.';
+    doubts.set('maxCost', { path: ['maxCost'], message });
+  }
+  return [...doubts.values()];
+}

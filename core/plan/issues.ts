@@ -1,0 +1,102 @@
+import { z } from 'zod';
+import { type Mistake, type Path, suggest } from './mistakes.js';
+import { expected } from './values.js';
+
+/** What other tools call our keys. */
+const synonyms: Record<string, RegExp> = {
+  isl: /^(input|prompt)(len|length|tokens)$/,
+  osl: /^(output(len|length|tokens)|maxtokens)$/,
+  concurrency: /^(users|maxconcurrency)$/,
+  rate: /^(qps|rps|requestrate)$/,
+  requests: /^(numprompts|numrequests|requestcount)$/,
+  url: /^(baseurl|endpoint)$/,
+  precision: /^(dtype|quantization|quant)$/,
+  context: /^(maxmodellen|contextlength|ctx)$/,
+  tensorParallel: /^(tp|tensorparallelsize)$/,
+  framework: /^(backend|runtime)$/,
+  params: /^(args|flags)$/,
+  sampling: /^(temperature|topp|topk)$/,
+  workloads: /^scenarios$/,
+  success: /^(rules|checks)$/,
+  apiKeyEnv: /^(key|token)$/,
+};
+
+const kinds: Record<string, string> = {
+  object: 'a map of keys and values',
+  record: 'a map of keys and values',
+  array: 'a list, such as [a, b]',
+  string: 'text',
+  number: 'a number',
+  int: 'a whole number',
+  boolean: 'true or false',
+};
+
+function unknownKey(key: string, known: string[]): string {
+  const bare = key.toLowerCase().replace(/[-_]/g, '');
+  const ours = known.find((name) => synonyms[name]?.test(bare));
+  return `Unknown key. ${suggest(ours ?? key, known)}`;
+}
+
+const wording: z.core.$ZodErrorMap = (issue) => {
+  switch (issue.code) {
+    case 'unrecognized_keys': {
+      const known = Object.keys((issue.inst as z.ZodObject).shape);
+      return issue.keys.map((key) => unknownKey(key, known)).join('\n');
+    }
+    case 'invalid_type':
+      return expected(kinds[issue.expected] ?? 'given', issue.input);
+    case 'invalid_value':
+      return expected(issue.values.join(' or '), issue.input);
+    case 'invalid_union': {
+      if (!(issue.inst instanceof z.ZodDiscriminatedUnion)) return undefined;
+      const key = issue.inst.def.discriminator;
+      const choices = issue.inst.options.map((option) => (option as z.ZodObject).shape[key].value);
+      return expected(`one of ${choices.join(', ')}`, (issue.input as Record<string, unknown>)[key]);
+    }
+    case 'too_small':
+      if (issue.origin !== 'number') return 'Must not be empty.';
+      return expected(issue.inclusive ? `${issue.minimum} or more` : `above ${issue.minimum}`, issue.input);
+    case 'too_big':
+      if (issue.origin === 'array') return `Has more than the limit of ${issue.maximum} entries.`;
+      return expected(`at most ${issue.maximum}`, issue.input);
+    default:
+      return undefined;
+  }
+};
+
+interface Finding extends Mistake {
+  code: string;
+}
+
+/** How badly one form of a union fits: another type of value is worst, then keys that the form does not have. */
+function misfit(findings: Finding[], depth: number): number {
+  let total = 0;
+  for (const { path, code } of findings) {
+    if (path.length === depth && code !== 'too_small') return Number.MAX_VALUE;
+    if (code === 'unrecognized_keys' && path.length === depth + 1) total += 1;
+  }
+  return total;
+}
+
+function findings(issue: z.core.$ZodIssue, outer: Path): Finding[] {
+  const path = [...outer, ...(issue.path as Path)];
+  const { code, message } = issue;
+  if (issue.code === 'unrecognized_keys') {
+    const messages = message.split('\n');
+    return issue.keys.map((key, index) => ({ code, path: [...path, key], message: messages[index] ?? message }));
+  }
+  if (issue.code === 'invalid_key') return issue.issues.map((inner) => ({ code, path, message: inner.message }));
+  if (issue.code !== 'invalid_union' || issue.errors.length === 0) return [{ code, path, message }];
+  return issue.errors
+    .map((form) => form.flatMap((inner) => findings(inner, path)))
+    .reduce((best, form) => (misfit(form, path.length) < misfit(best, path.length) ? form : best));
+}
+
+/** Parses a value, or adds its mistakes to the list and gives nothing. */
+export function check<T>(schema: z.ZodType<T>, value: unknown, path: Path, mistakes: Mistake[]): T | undefined {
+  const result = schema.safeParse(value, { error: wording });
+  for (const issue of result.error?.issues ?? []) {
+    for (const finding of findings(issue, path)) mistakes.push(finding);
+  }
+  return result.data;
+}

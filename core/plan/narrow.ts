@@ -1,0 +1,67 @@
+import type { Grid } from '../grid/grid.js';
+import type { Scenario, Spread } from '../grid/scenario.js';
+
+/** Keeps the chosen points. Servers are still sized for the whole plan, so that a part measures what the whole would. */
+export function narrowGrid(grid: Grid, keep: (deployment: string, scenario: string) => boolean): Grid {
+  const deployments = grid.deployments
+    .map((deployment) => ({
+      ...deployment,
+      scenarios: deployment.scenarios.filter((code) => keep(deployment.id, code)),
+    }))
+    .filter(({ scenarios }) => scenarios.length > 0);
+  const ids = new Set(deployments.map(({ id }) => id));
+  const codes = new Set(deployments.flatMap(({ scenarios }) => scenarios));
+  const rules = grid.rules
+    .map((rule) => ({
+      ...rule,
+      deployments: rule.deployments?.filter((id) => ids.has(id)),
+      scenarios: rule.scenarios?.filter((code) => codes.has(code)),
+    }))
+    .filter((rule) => rule.deployments?.length !== 0 && rule.scenarios?.length !== 0);
+  return {
+    ...grid,
+    deployments,
+    scenarios: grid.scenarios.filter(({ code }) => codes.has(code)),
+    rules,
+    baseline: grid.baseline !== undefined && ids.has(grid.baseline) ? grid.baseline : undefined,
+  };
+}
+
+const SMOKE = { requests: 3, isl: 128, osl: 16 };
+
+const atMost = (length: Spread | undefined, tokens: number): Spread => ({
+  mean: Math.min(length?.mean ?? tokens, tokens),
+  stddev: 0,
+});
+
+/** A few short requests of the kind that a scenario sends, one at a time. */
+function smokeOf(scenario: Scenario): Omit<Scenario, 'code'> {
+  const { modality, tool, prompts, countTemplate, timeoutMs, streaming, sampling, body, adapter } = scenario;
+  const { isl, osl } = scenario.mix?.[0] ?? scenario;
+  return {
+    ...{ modality, tool, prompts, countTemplate, timeoutMs, streaming, sampling, body, adapter },
+    isl: prompts.kind === 'synthetic' ? atMost(isl, SMOKE.isl) : undefined,
+    osl: osl && 'max' in osl ? { max: Math.min(osl.max, SMOKE.osl) } : atMost(osl, SMOKE.osl),
+    turns: 1,
+    concurrency: 1,
+    arrival: 'poisson',
+    burstiness: 1,
+    requests: SMOKE.requests,
+    warmup: 0,
+    repeats: 1,
+  };
+}
+
+/** One small trial for each deployment, modelled on its first scenario, and no rules. */
+export function smokeGrid(grid: Grid): Grid {
+  const byCode = new Map(grid.scenarios.map((scenario) => [scenario.code, scenario]));
+  const distinct = new Map<string, Scenario>();
+  const deployments = grid.deployments.map((deployment) => {
+    const settings = smokeOf(byCode.get(deployment.scenarios[0] ?? '') as Scenario);
+    const key = JSON.stringify(settings);
+    const scenario = distinct.get(key) ?? { code: distinct.size ? `smoke-${distinct.size + 1}` : 'smoke', ...settings };
+    distinct.set(key, scenario);
+    return { ...deployment, scenarios: [scenario.code] };
+  });
+  return { ...grid, deployments, scenarios: [...distinct.values()], rules: [] };
+}

@@ -1,0 +1,172 @@
+import type { Scenario, Spread } from '../grid/scenario.js';
+import { type Choice, countPoints, type Fixed, pointsOf } from './axes.js';
+import { type Folder, pathOrName } from './folder.js';
+import { choiceLabel, fileStem, identifier } from './ids.js';
+import { isMap } from './mistakes.js';
+import type { Entry } from './parse.js';
+import type { WorkloadEntry } from './schema.js';
+import { milliseconds } from './values.js';
+import { workloadAxes } from './workload-keys.js';
+
+export type WorkloadSettings = Fixed<WorkloadEntry, keyof typeof workloadAxes>;
+
+export interface ScenarioPoint {
+  entry: Entry<WorkloadEntry>;
+  /** What the plan says, and the same with its defaults. */
+  given: WorkloadSettings;
+  settings: Settings;
+  scenario: Scenario;
+}
+
+export const hasOwnPrompts = ({ prompts }: WorkloadSettings): boolean => isMap(prompts) && !('sameText' in prompts);
+export const hasRate = ({ rate, search }: WorkloadSettings): boolean => Boolean(rate || (search && 'rate' in search));
+
+function sizeDefaults(given: WorkloadSettings): WorkloadSettings {
+  if (given.trace || given.duration || given.requests) return {};
+  if (given.rate) return { requests: { lasting: '30s', min: 20 } };
+  return hasRate(given) ? { duration: '30s' } : { requests: { perUser: 10 } };
+}
+
+/** Defaults are in the plan's own terms, so that they can be written into it. */
+function withDefaults(given: WorkloadSettings) {
+  const closedLoop = !given.rate && !given.trace && !given.search;
+  const lengths: WorkloadSettings = hasOwnPrompts(given)
+    ? { osl: { max: 256 } }
+    : { countTemplate: true, ...(!given.mix && !given.trace && { isl: 128, osl: 128 }) };
+  const defaults = {
+    modality: 'llm',
+    tool: 'seatrial',
+    prompts: 'synthetic',
+    warmup: closedLoop ? { perUser: 1, max: 32 } : 4,
+    turns: 1,
+    repeats: 1,
+    timeout: '10m',
+    streaming: true,
+  } as const;
+  const load: WorkloadSettings = {
+    ...(closedLoop && { concurrency: 1 }),
+    ...(hasRate(given) && { arrival: 'poisson' }),
+    ...(given.arrival === 'gamma' && { burstiness: 0.5 }),
+  };
+  return { ...lengths, ...load, ...sizeDefaults(given), ...defaults, ...given } as Settings;
+}
+type Settings = WorkloadSettings &
+  Required<
+    Pick<WorkloadSettings, 'modality' | 'tool' | 'prompts' | 'warmup' | 'turns' | 'repeats' | 'timeout' | 'streaming'>
+  >;
+
+type Length = number | { mean: number; stddev?: number };
+
+const spread = (length: Length): Spread =>
+  typeof length === 'number' ? { mean: length, stddev: 0 } : { mean: length.mean, stddev: length.stddev ?? 0 };
+const spreadOrCap = (length: Length | { max: number }) =>
+  typeof length === 'object' && 'max' in length ? length : spread(length);
+const optionalMs = (duration: string | undefined) => (duration && milliseconds(duration)) || undefined;
+
+function lengthCode(name: string, length: Scenario['osl']): string | undefined {
+  if (!length) return undefined;
+  if ('max' in length) return `${name}max${length.max}`;
+  return `${name}${length.mean}${length.stddev ? `sd${length.stddev}` : ''}`;
+}
+
+function promptsOf({ prompts }: Settings, folder: Folder): Scenario['prompts'] {
+  if (prompts === 'synthetic') return { kind: 'synthetic' };
+  if ('text' in prompts) return { kind: 'text', text: prompts.text };
+  if ('file' in prompts) return { kind: 'file', file: folder.file(prompts.file) };
+  return { kind: 'synthetic', sameText: pathOrName(prompts.sameText, folder) };
+}
+
+function shapeOf({ isl, osl, mix, prefix, trace, thinkTime, turns }: Settings, folder: Folder) {
+  const shared = typeof prefix === 'number' ? { tokens: prefix } : prefix;
+  const replay = typeof trace === 'string' ? { file: trace } : trace;
+  const pause = typeof thinkTime === 'string' ? { mean: thinkTime } : thinkTime;
+  return {
+    isl: isl === undefined ? undefined : spread(isl),
+    osl: osl === undefined ? undefined : spreadOrCap(osl),
+    prefix: shared?.tokens ? { count: 1, ...shared } : undefined,
+    mix: mix?.map((shape) => {
+      const lengths = { isl: spread(shape.isl), osl: spreadOrCap(shape.osl) };
+      const name = shape.name ?? `${lengthCode('isl', lengths.isl)}-${lengthCode('osl', lengths.osl)}`;
+      return { name, weight: shape.weight ?? 1, ...lengths };
+    }),
+    trace: replay && { speed: 1, ...replay, file: folder.file(replay.file) },
+    turns,
+    thinkTimeMs:
+      pause && turns > 1 ? { mean: milliseconds(pause.mean), stddev: optionalMs(pause.stddev) ?? 0 } : undefined,
+  };
+}
+
+function loadOf({ concurrency, rate, arrival, burstiness, rampUp, requests, duration, warmup, search }: Settings) {
+  return {
+    concurrency,
+    rate,
+    arrival: arrival ?? 'poisson',
+    burstiness: (arrival === 'gamma' && burstiness) || 1,
+    rampUpMs: optionalMs(rampUp),
+    requests:
+      typeof requests === 'object' && 'lasting' in requests
+        ? Math.max(requests.min ?? 1, Math.round(((rate ?? 0) * milliseconds(requests.lasting)) / 1000))
+        : requests,
+    durationMs: optionalMs(duration),
+    warmup: typeof warmup === 'number' ? warmup : Math.min(warmup.perUser * (concurrency ?? 1), warmup.max ?? Infinity),
+    search:
+      search &&
+      ('rate' in search
+        ? { axis: 'rate' as const, ...search.rate }
+        : { axis: 'concurrency' as const, ...search.concurrency }),
+  };
+}
+
+/** The part of an axis that the start of a code does not already show. */
+function unshown({ keys, value }: Choice): Choice[] {
+  const [key = '', inner] = keys;
+  if (['isl', 'osl', 'concurrency', 'rate'].includes(key)) return [];
+  if (key !== 'prompts' && key !== 'trace') return [{ keys, value }];
+  if (inner) return inner === 'file' ? [] : [{ keys, value }];
+  const parts = isMap(value) ? Object.entries(value) : [];
+  return parts.flatMap(([name, part]) => unshown({ keys: [key, name], value: part }));
+}
+
+function codeOf(scenario: Omit<Scenario, 'code'>, choices: Choice[]): string {
+  const { prompts, trace, rate, concurrency } = scenario;
+  return identifier([
+    scenario.workload,
+    prompts.kind === 'file' ? fileStem(prompts.file.name) : undefined,
+    trace && `trace-${fileStem(trace.file.name)}`,
+    scenario.mix && 'mix',
+    lengthCode('isl', scenario.isl),
+    lengthCode('osl', scenario.osl),
+    rate === undefined ? undefined : `r${rate}`,
+    concurrency === undefined ? undefined : `c${concurrency}`,
+    ...choices.flatMap(unshown).map(choiceLabel),
+  ]).concat(scenario.search ? '-search' : '');
+}
+
+/** The trials of a workload on one deployment, without expanding it. A search counts once. */
+export function countTrials({ repeats = 1, ...entry }: WorkloadEntry): number {
+  return countPoints(entry, workloadAxes) * [repeats].flat().reduce((sum, count) => sum + count, 0);
+}
+
+export function scenarioPoints(entry: Entry<WorkloadEntry>, folder: Folder): ScenarioPoint[] {
+  return pointsOf(entry.value, workloadAxes).map(({ settings: given, choices }) => {
+    const settings = withDefaults(given);
+    const { slo } = settings;
+    const scenario = {
+      workload: settings.name,
+      modality: settings.modality,
+      tool: settings.tool,
+      prompts: promptsOf(settings, folder),
+      countTemplate: settings.countTemplate ?? true,
+      ...shapeOf(settings, folder),
+      ...loadOf(settings),
+      repeats: settings.repeats,
+      timeoutMs: milliseconds(settings.timeout),
+      streaming: settings.streaming,
+      sampling: settings.sampling ?? {},
+      body: settings.body ?? {},
+      adapter: settings.adapter,
+      slo: slo && { ttft: optionalMs(slo.ttft), tpot: optionalMs(slo.tpot), e2e: optionalMs(slo.e2e) },
+    };
+    return { entry, given, settings, scenario: { code: codeOf(scenario, choices), ...scenario } };
+  });
+}

@@ -1,0 +1,93 @@
+import { z } from 'zod';
+import { deploymentAxes, deploymentKeys } from './deployment-keys.js';
+import { hostKeys, localHostKeys } from './host-keys.js';
+import { anyText, axis, duration, freeForm, keys, listOf, mapOf, positive, text, whole } from './values.js';
+import { workloadAxes, workloadSettings } from './workload-keys.js';
+
+export const MAX_RULES = 1000;
+
+export const deploymentSelectors = {
+  ...keys({
+    deployment: [axis(text), "A deployment's id or name."],
+    variant: [axis(text), "A variant's name."],
+    params: [freeForm, 'Flags that the deployment has, with these values.'],
+  }),
+  ...deploymentAxes,
+};
+
+export const whereKeys = z.strictObject({
+  ...deploymentSelectors,
+  ...keys({
+    scenario: [axis(text), "A scenario's code."],
+    workload: [axis(text), "A workload's name."],
+    sampling: [freeForm, 'Sampling settings that the scenario has, with these values.'],
+    body: [freeForm, 'Body fields that the scenario has, with these values.'],
+  }),
+  ...workloadAxes,
+});
+export type Where = z.infer<typeof whereKeys>;
+
+export const ruleKeys = z.union([
+  text,
+  z.strictObject({
+    rule: text.describe('METRIC OP VALUE[unit], such as ttft.p95 < 500ms.'),
+    ...keys({ where: [whereKeys, 'The settings that a result must have for the rule to apply. A list means any.'] }),
+  }),
+]);
+export type RuleEntry = z.infer<typeof ruleKeys>;
+
+export const workloadKeys = z.strictObject({
+  ...workloadSettings,
+  ...keys({ success: [listOf(ruleKeys, MAX_RULES), 'Rules for this workload alone.'] }),
+});
+export type WorkloadEntry = z.infer<typeof workloadKeys>;
+
+const scalar = z.union([z.string(), z.number(), z.boolean()]);
+const input = z.strictObject(
+  keys({
+    default: [scalar, 'Its value when none is given. Without one, the input is required.'],
+    choices: [z.array(scalar).min(1), 'The only values allowed.'],
+    pattern: [anyText, 'A regular expression that the whole value must match.'],
+    description: [text, 'What it is for.'],
+  }),
+);
+export type Input = z.infer<typeof input>;
+
+export const inputsKeys = mapOf(
+  z.preprocess((declaration) => declaration ?? {}, input),
+  z.string().regex(/^[A-Za-z_][\w-]*$/, 'The name of an input has only letters, digits, - and _.'),
+);
+
+/** The keys of a plan that hold one value each. */
+export const headKeys = z.strictObject({
+  name: text.describe("The plan's name, which its campaigns and history go by."),
+  ...keys({
+    question: [text, 'What the report should answer.'],
+    project: [text, 'A label that groups plans.'],
+    seed: [whole(0, 2 ** 32 - 1), 'Fixes lengths, arrivals and text. Default 1.'],
+    baseDir: [text, "Where relative paths start. By default the plan's folder."],
+    baseline: [text, 'The id or name of the deployment that the others are shown against.'],
+    maxCost: [positive, 'Dollars, for machines and priced tokens, at which the campaign stops.'],
+    maxDuration: [duration(), 'The time at which the campaign stops.'],
+  }),
+});
+export type Head = z.infer<typeof headKeys>;
+
+const hosts = z.object(keys({ local: [localHostKeys, 'This machine. It always exists.'] })).catchall(hostKeys);
+
+export const planKeys = z.strictObject({
+  ...headKeys.shape,
+  deployments: z.array(deploymentKeys).min(1).describe('The served models. A list where one value belongs is an axis.'),
+  workloads: z.array(workloadKeys).min(1).describe('The traffic. A list where one value belongs is an axis.'),
+  ...keys({
+    hosts: [hosts, 'Machines, by name.'],
+    success: [listOf(ruleKeys, MAX_RULES), 'Rules that every result must meet, unless where narrows them.'],
+    exclude: [listOf(whereKeys, MAX_RULES), 'Points of the grid to leave out, written like where.'],
+    inputs: [inputsKeys, `Values given with --input NAME=VALUE, and put in place of each \${inputs.NAME}.`],
+    $schema: [text, 'Links a JSON plan to this schema, for editors.'],
+  }),
+});
+
+export function planJsonSchema(): object {
+  return z.toJSONSchema(planKeys.meta({ title: 'Seatrial plan' }), { io: 'input', target: 'draft-7', reused: 'ref' });
+}

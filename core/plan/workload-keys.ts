@@ -1,0 +1,117 @@
+import { z } from 'zod';
+import { amount, axis, duration, freeForm, keys, oneOf, positive, text, tokens, whole, yesOrNo } from './values.js';
+
+const users = whole(1, 1_000_000);
+
+const spread = <Mean extends z.ZodType, Deviation extends z.ZodType>(mean: Mean, stddev: Deviation) =>
+  z.strictObject({ mean: mean.describe('The mean.'), stddev: stddev.optional().describe('The standard deviation.') });
+
+const cap = <Max extends z.ZodType>(max: Max) =>
+  z.strictObject({ max: max.describe('A cap. The model may stop before it.') });
+
+const range = <Bound extends z.ZodType>(bound: Bound) =>
+  z.strictObject({ min: bound.describe('The lowest load to try.'), max: bound.describe('The highest load to try.') });
+
+const length = z.union([tokens(), spread(axis(tokens()), axis(amount))]);
+const pause = duration({ zero: true });
+
+const prompts = z.union([
+  oneOf(['synthetic']),
+  z.strictObject({ text: axis(text).describe('One prompt, sent every time.') }),
+  z.strictObject({ file: axis(text).describe('A text, JSONL, CSV or ShareGPT file of prompts.') }),
+  z.strictObject({ sameText: axis(text).describe('A tokenizer that sizes synthetic text for all deployments.') }),
+]);
+
+const prefix = z.strictObject({
+  tokens: axis(tokens(0)).describe('Its length, which is part of isl. 0 is no prefix.'),
+  ...keys({ count: [axis(whole(1, 100_000)), 'How many different prefixes there are. Default 1.'] }),
+});
+
+const trace = z.strictObject({
+  file: axis(text).describe('A file of arrival times and lengths.'),
+  ...keys({ speed: [axis(positive), 'How many times as fast it is replayed. Default 1.'] }),
+});
+
+const requests = z.union([
+  whole(1),
+  z.strictObject({ perUser: axis(whole(1, 1_000_000)).describe('Requests for each unit of concurrency.') }),
+  z.strictObject({
+    lasting: axis(duration()).describe('As many requests as the rate brings in this time.'),
+    ...keys({ min: [whole(1), 'But at least this many.'] }),
+  }),
+]);
+
+const warmup = z.union([
+  whole(0),
+  z.strictObject({
+    perUser: axis(whole(1, 1000)).describe('Requests for each unit of concurrency.'),
+    ...keys({ max: [whole(1), 'But at most this many.'] }),
+  }),
+]);
+
+const slo = z.strictObject(
+  keys({
+    ttft: [axis(duration()), 'The longest time to the first token.'],
+    tpot: [axis(duration()), 'The longest time for each later token.'],
+    e2e: [axis(duration()), 'The longest time to the last token.'],
+  }),
+);
+
+/** Keys that take one value, so that a list is an axis. Their order here is their order in a code. */
+export const workloadAxes = keys({
+  modality: [axis(oneOf(['llm'])), 'The kind of work. Default llm.'],
+  tool: [axis(oneOf(['seatrial'])), 'The load generator. Default seatrial.'],
+  prompts: [axis(prompts), 'synthetic (the default), { text }, { file } or { sameText }.'],
+  trace: [axis(z.union([text, trace])), 'Replays the times and lengths of a file.'],
+  isl: [axis(length), 'Prompt tokens: a number or { mean, stddev }. Default 128.'],
+  osl: [
+    axis(z.union([...length.options, cap(axis(tokens()))])),
+    'Output tokens: a number, { mean, stddev } or { max }. Default 128, or { max: 256 } for your own prompts.',
+  ],
+  concurrency: [axis(users), 'Users of a closed loop (default 1); under a rate or trace, a cap on open requests.'],
+  rate: [axis(positive), 'Requests a second, whatever the server does.'],
+  arrival: [axis(oneOf(['poisson', 'constant', 'gamma'])), 'How requests are spaced under a rate. Default poisson.'],
+  burstiness: [axis(positive), 'The shape of gamma arrivals: 1 is Poisson, less is burstier. Default 0.5.'],
+  rampUp: [axis(pause), 'The time over which load rises to its full value.'],
+  prefix: [axis(z.union([tokens(0), prefix])), 'Tokens that prompts share at their start, or { tokens, count }.'],
+  countTemplate: [axis(yesOrNo), 'Whether isl counts the chat template. Default true.'],
+  turns: [axis(whole(1, 10_000)), 'Requests in each chat; each turn adds isl tokens. Default 1.'],
+  thinkTime: [axis(z.union([pause, spread(axis(pause), axis(pause))])), 'The pause before each later turn.'],
+  streaming: [axis(yesOrNo), 'Whether replies are streamed. Default true.'],
+  adapter: [axis(text), 'The LoRA adapter that requests name.'],
+  requests: [axis(requests), 'Measured requests in a trial: a count, { perUser } or { lasting, min }.'],
+  duration: [axis(duration()), 'How long a trial sends. With requests too, whichever ends first.'],
+  warmup: [axis(warmup), 'Requests sent first and not measured: a count or { perUser, max }.'],
+  repeats: [axis(whole(1)), 'Trials of each scenario. Two or more give intervals. Default 1.'],
+  timeout: [axis(duration()), 'How long one request may take. Default 10m.'],
+  slo: [axis(slo), 'Bounds for each request, which define goodput.'],
+});
+
+const shapeLength = z.union([tokens(), spread(tokens(), amount)]);
+const shape = z.strictObject({
+  isl: shapeLength.describe('Prompt tokens.'),
+  osl: z.union([...shapeLength.options, cap(tokens())]).describe('Output tokens.'),
+  ...keys({
+    name: [text, 'Its name in records. By default from its lengths.'],
+    weight: [positive, 'Its share of requests, relative to the others. Default 1.'],
+  }),
+});
+
+const search = z.union([
+  z.strictObject({ concurrency: range(users).describe('The range of users to search.') }),
+  z.strictObject({ rate: range(positive).describe('The range of requests a second to search.') }),
+]);
+
+export const workloadSettings = {
+  ...keys({
+    name: [text, 'A prefix for its codes.'],
+    deployments: [axis(text), 'Ids or names of the deployments that it runs on. Default all.'],
+  }),
+  ...workloadAxes,
+  ...keys({
+    mix: [z.array(shape).min(1).max(1000), 'Request shapes drawn by weight within one scenario.'],
+    search: [search, 'Finds the highest load that meets the success rules.'],
+    sampling: [freeForm, 'Sampling settings such as temperature. { sweep } is an axis.'],
+    body: [freeForm, 'More fields for each request. { sweep } is an axis.'],
+  }),
+};
