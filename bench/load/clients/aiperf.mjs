@@ -1,0 +1,51 @@
+import { join } from 'node:path';
+import { ensurePeer, ensureTokenizer } from '../setup.mjs';
+import { flags, jsonLines, pythonEnv } from './output.mjs';
+
+export async function aiperf() {
+  const { program, version } = await ensurePeer('aiperf');
+  const tokenizer = await ensureTokenizer();
+  return {
+    version,
+    start: ({ url, model, streams, rate, requests, isl, osl, body }, dir) => ({
+      command: [
+        program,
+        'profile',
+        ...flags({
+          url,
+          model,
+          tokenizer,
+          'endpoint-type': 'chat',
+          streaming: true,
+          concurrency: streams,
+          'request-rate': rate,
+          'arrival-pattern': rate && 'constant',
+          'request-count': requests,
+          isl,
+          osl,
+          'extra-inputs': body && JSON.stringify(body),
+          'output-artifact-dir': join(dir, 'out'),
+          'use-server-token-count': true,
+          'workers-max': 1,
+          'record-processors': 1,
+          ui: 'none',
+          'no-gpu-telemetry': true,
+          'no-server-metrics': true,
+        }),
+      ],
+      // Offline, it takes the tokenizer's folder for a hub name.
+      env: { ...pythonEnv, HF_HUB_OFFLINE: undefined },
+    }),
+    // Its inter-token latency is our TPOT.
+    read: (dir) =>
+      jsonLines(join(dir, 'out/profile_export.jsonl'))
+        .filter(({ error }) => !error)
+        .map(({ metadata, metrics }) => ({
+          headerId: metadata.x_request_id,
+          ttftMs: metrics.time_to_first_token.value,
+          tpotMs: metrics.inter_token_latency.value,
+          isl: metrics.input_sequence_length.value,
+          osl: metrics.output_sequence_length.value,
+        })),
+  };
+}

@@ -1,0 +1,19 @@
+import { aiperf } from './aiperf.mjs';
+import { bare } from './bare.mjs';
+import { guidellm } from './guidellm.mjs';
+import { generator, seatrial } from './seatrial.mjs';
+import { vllm, vllmRust } from './vllm.mjs';
+
+/**
+ * `prepare` installs a client and gives `{ version, start(job, dir), read(dir) }`: its command line for a job, and
+ * the requests that it reported as successes, under Seatrial's definitions.
+ */
+export const clients = {
+  seatrial: { title: 'Seatrial', prepare: seatrial },
+  generator: { title: 'Its generator alone', prepare: generator },
+  bare: { title: 'Bare socket', prepare: bare },
+  aiperf: { title: 'AIPerf', prepare: aiperf, peer: true },
+  guidellm: { title: 'GuideLLM', prepare: guidellm, peer: true },
+  vllm: { title: 'vllm bench', prepare: vllm, peer: true },
+  'vllm-rust': { title: 'vllm bench (Rust)', prepare: vllmRust, peer: true },
+};

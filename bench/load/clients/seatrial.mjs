@@ -1,0 +1,64 @@
+import { readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { sum } from 'simple-statistics';
+import { packagePath, version } from '../../../dist/infra/paths.js';
+import { ensureProgram } from '../../../dist/infra/programs.js';
+import { say } from '../setup.mjs';
+import { jsonLines } from './output.mjs';
+
+const RECORDS = 'requests.jsonl.gz';
+
+const readRecords = (path) =>
+  jsonLines(path)
+    .filter(({ error, warmup }) => !error && !warmup)
+    .map(({ cost, gapsUs: [firstUs, ...gapsUs], isl, osl }) => ({
+      serial: cost,
+      ttftMs: firstUs / 1000,
+      tpotMs: sum(gapsUs) / 1000 / (osl - 1),
+      isl,
+      osl,
+    }));
+
+const planOf = ({ url, model, streams, rate, requests, isl, osl, body }) => ({
+  name: 'bench',
+  deployments: [{ model, url }],
+  workloads: [
+    { isl, osl, requests, body, warmup: 0, ...(rate ? { rate, arrival: 'constant' } : { concurrency: streams }) },
+  ],
+});
+
+/** `seatrial run` as a user starts it, in a new home: the command, its worker and its Temporal server. */
+export async function seatrial() {
+  await ensureProgram('temporal', say);
+  const configured = Object.keys(process.env).filter((name) => /^(TEMPORAL_|SEATRIAL_STORE)/.test(name));
+  return {
+    version,
+    start(job, dir) {
+      writeFileSync(join(dir, 'plan.json'), JSON.stringify(planOf(job)));
+      return {
+        command: [process.execPath, packagePath('dist/client/cli/main.js'), 'run', 'plan.json', '--out', 'package'],
+        env: {
+          ...Object.fromEntries(configured.map((name) => [name, undefined])),
+          TEMPORAL_CONFIG_FILE: join(dir, 'none.toml'),
+          SEATRIAL_HOME: join(dir, 'home'),
+          SEATRIAL_LEASE_DIR: join(dir, 'leases'),
+        },
+      };
+    },
+    read: (dir) =>
+      readdirSync(join(dir, 'package'), { recursive: true })
+        .filter((path) => path.endsWith(RECORDS))
+        .flatMap((path) => readRecords(join(dir, 'package', path))),
+  };
+}
+
+export async function generator() {
+  return {
+    version,
+    start(job, dir) {
+      const settings = JSON.stringify({ ...job, out: join(dir, RECORDS) });
+      return { command: [process.execPath, join(import.meta.dirname, 'generator-main.mjs'), settings] };
+    },
+    read: (dir) => readRecords(join(dir, RECORDS)),
+  };
+}

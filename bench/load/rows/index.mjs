@@ -1,0 +1,112 @@
+import { highestRate } from './rate.mjs';
+import { atMost, atMostTimesBare, belowEveryPeer, fifthOfBestPeer, under } from './targets.mjs';
+
+const OURS = ['seatrial', 'generator'];
+
+/** A figure from a trial that lost requests would flatter it. */
+async function whole(trial) {
+  const result = await trial;
+  if (result.lost) throw new Error(`lost ${result.lost} of ${result.job.requests} requests`);
+  return result;
+}
+
+const cpu = {
+  measure: ({ trial, short }) =>
+    whole(trial({ streams: 1024, requests: 2048, osl: short ? 100 : 500, ttftMs: 100, tpotMs: 25 })),
+  lines: [
+    { title: 'CPU per chunk while measuring, µs', value: (run) => run.measuringUs, targets: [atMostTimesBare(2)] },
+    {
+      title: 'CPU per chunk with everything counted, µs',
+      value: (run) => run.everythingUs,
+      targets: [atMostTimesBare(3), fifthOfBestPeer],
+    },
+  ],
+};
+
+function errorAt(streams, requests, osl) {
+  const place = `${streams.toLocaleString('en')} stream${streams > 1 ? 's' : ''}`;
+  const few = streams <= 32 ? [under(1, '1 ms'), belowEveryPeer] : [];
+  const many = streams > 32 ? [fifthOfBestPeer] : [];
+  const line = (metric, statistic, value, targets) => ({
+    title: `${metric} error at ${place}, ${statistic}, ms`,
+    value,
+    targets,
+  });
+  return {
+    measure: ({ trial, short }) =>
+      whole(trial({ streams, requests: short ? Math.ceil(requests / 2) : requests, osl, ttftMs: 100, tpotMs: 25 })),
+    lines: [
+      line('TTFT', 'median', (run) => run.all.ttft.p50, [...few, ...many]),
+      line('TTFT', 'p99', (run) => run.all.ttft.p99, many),
+      ...(streams > 32 ? [line('TTFT', 'p99 after the opening wave', (run) => run.steady.ttft.p99, [])] : []),
+      line('TPOT', 'median', (run) => run.all.tpot.p50, few),
+      line('TPOT', 'p99', (run) => run.all.tpot.p99, []),
+    ],
+  };
+}
+
+const openLoop = {
+  clients: OURS,
+  cannot: ['bare'],
+  measure: ({ trial, short }) =>
+    whole(trial({ rate: 1000, requests: short ? 3000 : 10_000, osl: 10, ttftMs: 100, tpotMs: 25 })),
+  lines: [
+    {
+      title: 'Open loop at 1,000 requests/s: error of the rate, %',
+      value: (run) => Math.abs(run.requestRate / 1000 - 1) * 100,
+      targets: [atMost(1, '1%')],
+    },
+  ],
+};
+
+const growth = (key) => ({
+  value: ({ few, many }) => many.memory[key] / few.memory[key],
+  targets: [atMost(1.3, '1.3')],
+});
+
+const memory = {
+  clients: OURS,
+  async measure({ trial, short }) {
+    const withCount = (requests) =>
+      whole(trial({ streams: 64, requests, osl: 10, ttftMs: 10, tpotMs: 2, memory: true }));
+    return { few: await withCount(short ? 2000 : 10_000), many: await withCount(short ? 20_000 : 100_000) };
+  },
+  lines: [
+    { title: 'Memory for 100,000 requests, MiB', value: ({ many }) => many.memory.totalMiB, targets: [] },
+    { title: 'The same over that for 10,000', ...growth('totalMiB') },
+    { title: 'The same for the largest process', ...growth('largestMiB') },
+  ],
+};
+
+const openStreams = {
+  clients: [...OURS, 'bare'],
+  async measure({ trial }) {
+    const streams = 10_000;
+    const run = await whole(trial({ streams, requests: streams, osl: 20, ttftMs: 2000, tpotMs: 500, memory: true }));
+    if (run.mostOpen < streams) throw new Error(`held only ${run.mostOpen} streams open at once`);
+    return run;
+  },
+  lines: [
+    {
+      title: 'Memory for 10,000 open streams, MiB',
+      value: (run) => run.memory.totalMiB,
+      targets: [under(1024, '1 GiB')],
+    },
+  ],
+};
+
+/**
+ * `measure` gives one client's result, and each of `lines` takes a figure from it. A row with `clients` runs only
+ * those unless others are asked for by name; it never runs those in `cannot`.
+ */
+export const rows = {
+  cpu,
+  'error-1': errorAt(1, 20, 10),
+  'error-32': errorAt(32, 192, 40),
+  'error-256': errorAt(256, 1024, 60),
+  'error-1024': errorAt(1024, 4096, 60),
+  rate: highestRate,
+  open: openLoop,
+  memory,
+  streams: openStreams,
+};

@@ -1,0 +1,40 @@
+import { fiveTimesBestPeer } from './targets.mjs';
+
+const TOLERANCE = 0.05;
+const [FIRST_STREAMS, MOST_STREAMS] = [64, 4096];
+
+const isFaithful = ({ lost, all }) => !lost && all.ttft.medianShare <= TOLERANCE && all.tpot.medianShare <= TOLERANCE;
+
+/** Doubles or halves the streams until the verdict turns, then splits the difference twice. */
+async function measure({ trial, short }) {
+  const trials = [];
+  let [good, bad] = [0, Number.POSITIVE_INFINITY];
+  async function attempt(streams) {
+    const run = await trial({ streams, requests: streams * 3, osl: 100, ttftMs: 100, tpotMs: 10 });
+    trials.push(run);
+    if (isFaithful(run)) good = streams;
+    else bad = streams;
+  }
+
+  await attempt(FIRST_STREAMS);
+  while (bad > MOST_STREAMS && good < MOST_STREAMS) await attempt(good * 2);
+  while (good === 0 && bad > 1) await attempt(bad / 2);
+  if (good === 0) throw new Error('was not within 5% even with one stream');
+  for (let splits = short ? 1 : 2; splits > 0 && bad <= MOST_STREAMS && bad - good > 1; splits--) {
+    await attempt(Math.round(Math.sqrt(good * bad)));
+  }
+  const [best] = trials.filter(isFaithful).sort((a, b) => b.chunkRate - a.chunkRate);
+  return { ...best, trials };
+}
+
+export const highestRate = {
+  measure,
+  lines: [
+    {
+      title: 'Highest rate measured within 5%, chunks/s',
+      value: (run) => run.chunkRate,
+      higherIsBetter: true,
+      targets: [fiveTimesBestPeer],
+    },
+  ],
+};
