@@ -49,3 +49,6 @@ function withUnit(value: number, unit: Unit): string {
 export function formatValue(name: string, value: number): string {
   return withUnit(value, (findMetric(name) ?? findQuantity(name))?.unit ?? 'count');
 }
+
+/** A fraction as a percentage. */
+export const formatShare = (share: number): string => withUnit(share, 'fraction');

@@ -44,7 +44,6 @@ const latency = row('load', { statistics: FULL, steady: true });
 const rate = row('load', { steady: true });
 const derived = row('load');
 const length = row('count', { statistics: FULL });
-const size = row('count', { statistics: ['avg'] });
 const count = row('count');
 const launch = row('launch');
 const gauge = row('telemetry', { statistics: GAUGE });
@@ -63,8 +62,8 @@ export const quantities = {
   queue: latency('Client queue', 'ms', 'lower', 'Under a rate: the send minus the time that the request was due.'),
   isl: length('Input length', 'tokens', 'neither', 'Prompt tokens as the server counts them.'),
   osl: length('Output length', 'tokens', 'neither', 'Output tokens, reasoning included.'),
-  inputChars: size('Input characters', 'chars', 'neither', 'Characters of the prompt.'),
-  outputChars: size('Output characters', 'chars', 'neither', 'Characters of the output.'),
+  'inputChars.avg': count('Input characters', 'chars', 'neither', 'Characters of a prompt, on average.'),
+  'outputChars.avg': count('Output characters', 'chars', 'neither', 'Characters of an output, on average.'),
 
   'requests.total': count('Requests', 'count', 'neither', 'Measured requests; the warm-up is left out.'),
   'requests.ok': count('Succeeded', 'count', 'higher', 'Requests with output that the server ended normally.'),

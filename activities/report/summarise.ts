@@ -1,0 +1,121 @@
+import type { z } from 'zod';
+import { answerOf } from '../../core/answer.js';
+import { campaignSchema, endingSchema, holdSchema } from '../../core/formats/campaign.js';
+import type { TrialEvidence } from '../../core/formats/evidence.js';
+import type { Result, SearchSummary, Summary } from '../../core/formats/summary.js';
+import { type Grid, gridSchema } from '../../core/grid/grid.js';
+import type { Scenario } from '../../core/grid/scenario.js';
+import { compareCodes } from '../../core/order.js';
+import { campaignMetrics, campaignStatus, campaignVerdict, deploymentSummary } from '../../core/results/campaign.js';
+import { nextProbe, unfinishedSearch } from '../../core/search/next.js';
+import { requireJson } from '../../store/documents.js';
+import { keys } from '../../store/layout.js';
+import type { Store } from '../../store/store.js';
+import {
+  type Measured,
+  measureScenario,
+  type OnDamage,
+  type PackageReader,
+  packageReader,
+  readServed,
+  type Served,
+} from './measure.js';
+
+export { tallyCost } from '../../core/metrics/cost.js';
+
+/** One scenario's result as the store has it now: `skipped` until all its repeats are there or it is given up. */
+export async function resultOf(pkg: Store, grid: Grid, deploymentId: string, scenario: Scenario): Promise<Result> {
+  const deployment = grid.deployments.find(({ id }) => id === deploymentId);
+  if (!deployment) throw new Error(`The campaign has no deployment ${deploymentId}.`);
+  const reader = packageReader(pkg);
+  return (await measureScenario(reader, await readServed(reader, grid, deployment), scenario)).result;
+}
+
+/** A search leaves nothing but its probes' trials, so its course is found by deciding it again. */
+async function replaySearch(
+  reader: PackageReader,
+  served: Served,
+  scenario: Scenario,
+): Promise<{ measured: Measured[]; search?: SearchSummary }> {
+  const measured: Measured[] = [];
+  const step = await nextProbe(scenario, async (probe) => {
+    const found = await measureScenario(reader, served, probe);
+    if (found.trials.length || found.result.status !== 'skipped') measured.push(found);
+    return found.result;
+  });
+  const search = 'done' in step ? step.done : unfinishedSearch(scenario, measured.length);
+  return { measured, search: { deployment: served.deployment.id, ...search } };
+}
+
+async function readDeployment(reader: PackageReader, served: Served, scenarios: Scenario[]) {
+  const parts = await Promise.all(
+    scenarios.map(async (scenario) =>
+      scenario.search
+        ? replaySearch(reader, served, scenario)
+        : { measured: [await measureScenario(reader, served, scenario)], search: undefined },
+    ),
+  );
+  const results = parts.flatMap(({ measured }) => measured).sort((a, b) => byCode(a.scenario, b.scenario));
+  const searches = parts.flatMap(({ search }) => search ?? []);
+  return { ...served, results, searches, trials: results.flatMap(({ trials }) => trials) };
+}
+
+const byCode = (a: Scenario, b: Scenario): number => compareCodes(a.code, b.code);
+
+async function readFolder<T>(reader: PackageReader, prefix: string, schema: z.ZodType<T>): Promise<T[]> {
+  const files = (await reader.pkg.list(prefix)).filter(({ key }) => key.endsWith('.json'));
+  const documents = await Promise.all(files.map(({ key }) => reader.document(key, schema)));
+  return documents.filter((document) => document !== undefined);
+}
+
+/** Every figure of a campaign, from its package's files alone. It reads no clock, so `verify` gets the same again. */
+export async function summarisePackage(
+  pkg: Store,
+  options: { onDamage?: OnDamage } = {},
+): Promise<{ summary: Summary; evidence: TrialEvidence[] }> {
+  const reader = packageReader(pkg, options.onDamage);
+  const campaign = await requireJson(pkg, keys.campaign, campaignSchema);
+  const grid = await requireJson(pkg, keys.grid, gridSchema);
+  const endings = await readFolder(reader, keys.endings, endingSchema);
+  const holds = await readFolder(reader, keys.holds, holdSchema);
+
+  const scenarios = new Map(grid.scenarios.map((scenario) => [scenario.code, scenario]));
+  const outcomes = await Promise.all(
+    grid.deployments.map(async (deployment) => {
+      const own = deployment.scenarios.flatMap((code) => scenarios.get(code) ?? []).sort(byCode);
+      return readDeployment(reader, await readServed(reader, grid, deployment), own);
+    }),
+  );
+  const measured = outcomes.flatMap(({ results }) => results);
+  for (const { scenario } of measured) scenarios.set(scenario.code, scenario);
+  const searches = outcomes.flatMap((outcome) => outcome.searches);
+
+  // An ending that later work has overtaken belongs to a run that was resumed since.
+  const last = endings.sort((a, b) => a.epoch - b.epoch).at(-1);
+  const resumed = outcomes.some(({ launches }) => launches.some(({ epoch }) => last && epoch > last.epoch));
+  const ending = resumed ? undefined : last;
+
+  const summary: Summary = {
+    formatVersion: 1,
+    id: campaign.id,
+    name: campaign.name,
+    question: grid.question,
+    answer: '',
+    project: grid.project,
+    ...campaignStatus(outcomes, ending),
+    verdict: campaignVerdict(outcomes),
+    createdAt: campaign.createdAt,
+    endedAt: ending?.endedAt,
+    seatrialVersion: campaign.seatrialVersion,
+    smoke: campaign.smoke || undefined,
+    seed: grid.seed,
+    baseline: grid.baseline,
+    metrics: campaignMetrics(grid, holds, outcomes),
+    deployments: outcomes.map((outcome) => deploymentSummary(grid, outcome)),
+    scenarios: [...scenarios.values()].sort(byCode),
+    results: measured.map(({ result }) => result),
+    searches: searches.length ? searches : undefined,
+  };
+  summary.answer = answerOf(summary);
+  return { summary, evidence: measured.flatMap(({ evidence }) => evidence) };
+}

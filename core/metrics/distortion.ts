@@ -1,0 +1,124 @@
+import type { Metrics } from '../formats/summary.js';
+import type { Audit } from '../formats/trial.js';
+import { type Fold, isOpenLoop } from './fold.js';
+import { formatNumber, formatShare, formatValue } from './format.js';
+import type { Gauges } from './telemetry.js';
+
+/** What a trial's warnings are drawn from. */
+export interface Observed {
+  fold: Fold;
+  metrics: Metrics;
+  gauges: Gauges;
+  audits: Audit[];
+}
+
+const ms = (value: number): string => formatValue('e2e', value);
+
+/** A lag counts when it is above both a floor in ms and a share of the latency that it could have inflated. */
+const LAG_LIMITS = { p50: { floorMs: 2, share: 0.05 }, p99: { floorMs: 15, share: 0.2 } };
+const STALL = { floorMs: 100, shareOfLatency: 0.5, shareOfWindow: 0.01 };
+const SATURATED = { busy: 0.95, afterS: 1 };
+
+function clientFault({ lagMs, sendLagMs, busy }: Audit, metrics: Metrics): string | undefined {
+  const shortest = 'ttft.p50' in metrics ? 'ttft' : 'e2e';
+  const typical = metrics[`${shortest}.p50`];
+  const seconds = metrics.duration ?? 0;
+  if (typical === undefined) return undefined;
+  for (const statistic of ['p50', 'p99'] as const) {
+    const { floorMs, share } = LAG_LIMITS[statistic];
+    for (const [verb, lag, name] of [
+      ['read replies', lagMs[statistic], `${shortest}.${statistic}`],
+      ['sent requests', sendLagMs[statistic], `e2e.${statistic}`],
+    ] as const) {
+      const measured = metrics[name] ?? 0;
+      if (lag > Math.max(floorMs, share * measured)) {
+        return `${verb} ${ms(lag)} late at ${statistic}, against a ${name} of ${ms(measured)}`;
+      }
+    }
+  }
+  // One long stall is a single sample of lag, so no percentile shows it.
+  const stallMs = Math.max(lagMs.max, sendLagMs.max);
+  if (stallMs > Math.max(STALL.floorMs, STALL.shareOfLatency * typical, STALL.shareOfWindow * seconds * 1000)) {
+    return `stalled for ${ms(stallMs)}, against a ${shortest}.p50 of ${ms(typical)}`;
+  }
+  return busy >= SATURATED.busy && seconds >= SATURATED.afterS
+    ? `was busy ${formatShare(busy)} of the time`
+    : undefined;
+}
+
+export function clientBound({ audits, metrics }: Observed): string | undefined {
+  const fault = audits.map((audit) => clientFault(audit, metrics)).find(Boolean);
+  return (
+    fault &&
+    `The load generator ${fault}, so these figures describe the client as well as the server. ` +
+      'Run it on an idle machine with more cores, or lower the load; `seatrial doctor` shows what this one can measure.'
+  );
+}
+
+const TOLERANCE = 0.05;
+const QUEUE = { floorMs: 25, share: 0.2 };
+
+/** Judged against the schedule that was drawn, so the chance in Poisson arrivals raises no warning. */
+function rateNotReached({ fold, metrics }: Observed): string | undefined {
+  let [firstDue, lastDue, lastSent, scheduled] = [Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY, 0, 0];
+  fold.rows.each(({ due, sent }) => {
+    if (Number.isNaN(due)) return;
+    scheduled++;
+    firstDue = Math.min(firstDue, due);
+    if (due >= lastDue) [lastDue, lastSent] = [due, sent];
+  });
+  const waited = metrics['queue.p90'] ?? 0;
+  const latency = metrics['ttft.p90'] ?? metrics['e2e.p90'] ?? 0;
+  const perSecond = (untilMs: number): string => formatNumber(((scheduled - 1) * 1000) / (untilMs - firstDue));
+  let fault: string;
+  if (lastDue > firstDue && lastSent - lastDue > Math.max(QUEUE.floorMs, TOLERANCE * (lastDue - firstDue))) {
+    fault = `Requests went out at ${perSecond(lastSent)} a second, not the ${perSecond(lastDue)} scheduled`;
+  } else if (waited > Math.max(QUEUE.floorMs, QUEUE.share * latency)) {
+    fault = `A tenth of the requests went out over ${ms(waited)} after they were due`;
+  } else {
+    return undefined;
+  }
+  const cap = fold.scenario.concurrency;
+  return cap !== undefined && (metrics['concurrency.max'] ?? 0) >= cap
+    ? `${fault}: the cap of ${cap} in flight held them back. Raise or remove concurrency, or lower the rate.`
+    : `${fault}: the load generator fell behind. Give it more cores, or lower the rate.`;
+}
+
+export function loadNotReached(observed: Observed): string | undefined {
+  const { scenario, all } = observed.fold;
+  if (isOpenLoop(scenario)) return rateNotReached(observed);
+  const asked = scenario.concurrency ?? 1;
+  if (all.requests < asked) {
+    return `Only ${all.requests} requests were sent for a concurrency of ${asked}. Raise requests or duration.`;
+  }
+  const most = observed.metrics['concurrency.max'] ?? 0;
+  // A user who is thinking has no request in flight.
+  const thinks = scenario.turns > 1 && scenario.thinkTimeMs?.mean;
+  if (thinks || !all.ok || most >= asked * (1 - TOLERANCE)) return undefined;
+  const remedy = scenario.rampUpMs
+    ? 'Make the trial outlast its ramp-up.'
+    : 'Replies ended faster than requests went out: use longer requests, or give the load generator more cores.';
+  return `At most ${most} requests were in flight, not the ${asked} asked for. ${remedy}`;
+}
+
+const lengthRemedies = {
+  isl: {
+    short: "The server may cut prompts to its context without saying so: raise the deployment's context.",
+    long: "The server adds tokens that prompts were not sized for: set the deployment's tokenizer, or raise isl.",
+  },
+  osl: {
+    short: 'The server stopped early: use one that honours ignore_eos, raise its context, or write osl: { max }.',
+    long: "The server ignored the limit on output: name the deployment's framework, or set its own field in body.",
+  },
+};
+
+export function lengthMismatch({ fold }: Observed): string | undefined {
+  const faults = (['isl', 'osl'] as const).flatMap((name) => {
+    const { requests, asked, achieved } = fold.lengths[name];
+    if (Math.abs(achieved - asked) <= TOLERANCE * asked) return [];
+    const [got, wanted] = [achieved, asked].map((tokens) => formatNumber(tokens / requests));
+    const remedy = lengthRemedies[name][achieved < asked ? 'short' : 'long'];
+    return `The mean ${name} was ${got} tokens, not the ${wanted} asked for. ${remedy}`;
+  });
+  return faults.join(' ') || undefined;
+}

@@ -1,0 +1,147 @@
+import type { RequestRecord } from '../formats/record.js';
+import type { Result } from '../formats/summary.js';
+import type { Scenario } from '../grid/scenario.js';
+import { Histogram } from '../statistics/histogram.js';
+import { TokenBins } from './bins.js';
+import { OK, type Row, Rows, STEADY } from './rows.js';
+
+const NONE = Number.NaN;
+
+const noTotals = () => ({ requests: 0, ok: 0, withinSlo: 0, isl: 0, osl: 0, inputChars: 0, outputChars: 0 });
+export type Totals = ReturnType<typeof noTotals>;
+
+/** Tokens over the requests that were built to a length. */
+export interface Lengths {
+  requests: number;
+  asked: number;
+  achieved: number;
+}
+
+export const isOpenLoop = ({ rate, trace }: Scenario): boolean => rate !== undefined || trace !== undefined;
+
+/** All that is kept of a trial's measured requests. Times are in ms after the trial's own zero. */
+export function newFold(scenario: Scenario) {
+  return {
+    scenario,
+    rows: new Rows(),
+    tokens: new TokenBins(),
+    gaps: { opening: new Histogram(), steady: new Histogram() },
+    all: noTotals(),
+    steady: noTotals(),
+    firstSentMs: Number.POSITIVE_INFINITY,
+    lastSentMs: Number.NEGATIVE_INFINITY,
+    lastEndedMs: Number.NEGATIVE_INFINITY,
+    failures: new Map<string, Result['failures'][number]>(),
+    lengths: { isl: { requests: 0, asked: 0, achieved: 0 }, osl: { requests: 0, asked: 0, achieved: 0 } },
+    /** `unasked` are cached tokens beyond the `shared` ones; `reported` counts the requests that told. */
+    cache: { reported: 0, shared: 0, unasked: 0 },
+    /** Dollars as reported, and the successes that reported none. */
+    spend: { reported: 0, unreported: { requests: 0, isl: 0, osl: 0 } },
+    estimated: 0,
+    hiddenTokens: 0,
+    providers: new Set<string>(),
+  };
+}
+export type Fold = ReturnType<typeof newFold>;
+
+function rowOf(record: RequestRecord, offsetMs: number, streaming: boolean): Row {
+  const { gapsUs, osl = NONE } = record;
+  const reasoningChunks = Number(/^(\d+)r/.exec(record.kinds)?.[1] ?? 0);
+  let lastUs = 0;
+  let answerUs = NONE;
+  for (let at = 0; at < gapsUs.length; at++) {
+    lastUs += gapsUs[at] as number;
+    if (at === reasoningChunks) answerUs = lastUs;
+  }
+  const firstUs = streaming ? (gapsUs[0] ?? NONE) : NONE;
+  const streamedTokens = osl - (record.hiddenTokens ?? 0);
+  return {
+    sent: record.sentMs + offsetMs,
+    ended: record.endedMs + offsetMs,
+    due: (record.dueMs ?? NONE) + offsetMs,
+    flags: record.error ? 0 : OK,
+    first: firstUs / 1000,
+    second: (gapsUs[1] ?? NONE) / 1000,
+    answer: streaming ? answerUs / 1000 : NONE,
+    last: lastUs / 1000,
+    tpot: gapsUs.length > 1 && streamedTokens > 1 ? (lastUs - firstUs) / 1000 / (streamedTokens - 1) : NONE,
+    isl: record.isl ?? NONE,
+    osl,
+  };
+}
+
+export const queueMs = (row: Readonly<Row>): number => Math.max(0, row.sent - row.due);
+
+/** A comparison with NaN is false, so a bound holds for a request that has no such time. */
+function breaksSlo(row: Row, slo: Scenario['slo']): boolean {
+  const waited = queueMs(row) || 0;
+  return (
+    row.first + waited > (slo?.ttft ?? NONE) || row.last + waited > (slo?.e2e ?? NONE) || row.tpot > (slo?.tpot ?? NONE)
+  );
+}
+
+function count(totals: Totals, record: RequestRecord, withinSlo: boolean): void {
+  totals.requests++;
+  if (record.error) return;
+  totals.ok++;
+  totals.withinSlo += Number(withinSlo);
+  totals.isl += record.isl ?? NONE;
+  totals.osl += record.osl ?? NONE;
+  totals.inputChars += record.promptChars;
+  totals.outputChars += record.outputChars;
+}
+
+function addLength(lengths: Lengths, asked?: number, achieved?: number): void {
+  if (asked === undefined || achieved === undefined) return;
+  lengths.requests++;
+  lengths.asked += asked;
+  lengths.achieved += achieved;
+}
+
+function addSuccess(fold: Fold, record: RequestRecord, row: Row): void {
+  fold.gaps[row.flags & STEADY ? 'steady' : 'opening'].add(record.gapsUs, 1);
+  fold.tokens.add(row.sent, record.gapsUs, row.last, record.osl ?? 0);
+  addLength(fold.lengths.isl, record.askedIsl, record.isl);
+  addLength(fold.lengths.osl, record.askedOsl, record.osl);
+  fold.cache.shared += record.sharedTokens ?? 0;
+  if (record.cachedTokens !== undefined) {
+    fold.cache.reported++;
+    fold.cache.unasked += Math.max(0, record.cachedTokens - (record.sharedTokens ?? 0));
+  }
+  if (record.cost === undefined) {
+    fold.spend.unreported.requests++;
+    fold.spend.unreported.isl += row.isl;
+    fold.spend.unreported.osl += row.osl;
+  }
+  if (record.tokenSource === 'estimate') fold.estimated++;
+  if (record.provider) fold.providers.add(record.provider);
+  fold.hiddenTokens += record.hiddenTokens ?? 0;
+}
+
+/** Takes the records of one of `shares` shares, whose clock began `offsetMs` after the trial's zero. */
+export function shareFolder(fold: Fold, offsetMs: number, shares: number): (record: RequestRecord) => void {
+  const { concurrency = 1, rampUpMs = 0, streaming, slo } = fold.scenario;
+  const openingWave = isOpenLoop(fold.scenario) ? 0 : Math.ceil(concurrency / shares);
+  return (record) => {
+    if (record.warmup) return;
+    const row = rowOf(record, offsetMs, streaming);
+    fold.firstSentMs = Math.min(fold.firstSentMs, row.sent);
+    fold.lastSentMs = Math.max(fold.lastSentMs, row.sent);
+    fold.lastEndedMs = Math.max(fold.lastEndedMs, row.ended);
+    // Records come in order of completion, so the ramp is timed from the earliest send seen so far.
+    if (record.index >= openingWave && row.sent >= fold.firstSentMs + rampUpMs) row.flags |= STEADY;
+    fold.rows.push(row);
+    fold.spend.reported += record.cost ?? 0;
+
+    const withinSlo = !breaksSlo(row, slo);
+    count(fold.all, record, withinSlo);
+    if (row.flags & STEADY) count(fold.steady, record, withinSlo);
+    if (!record.error) return addSuccess(fold, record, row);
+
+    const { kind, status, message } = record.error;
+    const example = status === undefined || message.includes(String(status)) ? message : `HTTP ${status}: ${message}`;
+    const failure = fold.failures.get(kind) ?? { kind, count: 0, example };
+    failure.count++;
+    fold.failures.set(kind, failure);
+  };
+}

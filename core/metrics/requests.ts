@@ -1,0 +1,104 @@
+import type { TrialEvidence } from '../formats/evidence.js';
+import { Histogram } from '../statistics/histogram.js';
+import { type Distribution, describe, tidy } from '../statistics/sample.js';
+import { type Fold, isOpenLoop, queueMs, type Totals } from './fold.js';
+import { OK, type Row, STEADY } from './rows.js';
+import { findQuantity, type MetricInfo, type QuantityName } from './table.js';
+
+/** By metric name. Whatever is not a finite number was not measured, and is dropped in the end. */
+export type Figures = Record<string, number | undefined>;
+
+const perRequest = {
+  ttft: (row) => row.first,
+  ttfa: (row) => row.answer,
+  ttst: (row) => row.second,
+  tpot: (row) => row.tpot,
+  e2e: (row) => row.last,
+  decodeSpeed: (row) => 1000 / row.tpot,
+  totalSpeed: (row) => ((row.isl + row.osl) * 1000) / row.last,
+  queue: queueMs,
+  isl: (row) => row.isl,
+  osl: (row) => row.osl,
+} satisfies Partial<Record<QuantityName, (row: Readonly<Row>) => number>>;
+
+/** Writes a quantity's usual statistics, and those that rules ask for, into `figures`. */
+export function addStatistics(figures: Figures, name: string, found: Distribution | undefined, asked: MetricInfo[]) {
+  if (!found) return;
+  const usual = findQuantity(name.replace('steady.', ''))?.statistics ?? [];
+  for (const statistic of usual) figures[`${name}.${statistic}`] = found.statistic(statistic);
+  for (const { name: metric, statistic } of asked) {
+    if (statistic && metric === `${name}.${statistic}`) figures[metric] = found.statistic(statistic);
+  }
+}
+
+function addRates(figures: Figures, prefix: string, { scenario }: Fold, totals: Totals, seconds: number): void {
+  figures[`${prefix}throughput.requests`] = totals.ok / seconds;
+  figures[`${prefix}throughput.input`] = totals.isl / seconds;
+  figures[`${prefix}throughput.output`] = totals.osl / seconds;
+  figures[`${prefix}throughput.total`] = (totals.isl + totals.osl) / seconds;
+  figures[`${prefix}throughput.outputChars`] = totals.outputChars / seconds;
+  const { slo, streaming } = scenario;
+  if (!slo || (!streaming && (slo.ttft ?? slo.tpot) !== undefined)) return;
+  figures[`${prefix}goodput`] = totals.withinSlo / seconds;
+  figures[`${prefix}sloAttainment`] = totals.withinSlo / totals.requests;
+}
+
+function mostInFlight({ rows }: Fold): number {
+  const ends = rows.values(0, (row) => row.ended).sort();
+  let ended = 0;
+  return rows
+    .values(0, (row) => row.sent)
+    .sort()
+    .reduce((most, sent, before) => {
+      while (ended < before && (ends[ended] as number) <= sent) ended++;
+      return Math.max(most, before + 1 - ended);
+    }, 0);
+}
+
+function addCounts(figures: Figures, fold: Fold, seconds: number): void {
+  const { requests, ok, inputChars, outputChars } = fold.all;
+  const timedOut = fold.failures.get('timeout')?.count ?? 0;
+  figures['inputChars.avg'] = inputChars / ok;
+  figures['outputChars.avg'] = outputChars / ok;
+  figures['requests.total'] = requests;
+  figures['requests.ok'] = ok;
+  figures['requests.failed'] = requests - ok;
+  figures['requests.timedOut'] = timedOut;
+  figures.errorRate = (requests - ok) / requests;
+  figures.timeoutRate = timedOut / requests;
+  figures.duration = seconds;
+  figures['concurrency.max'] = mostInFlight(fold);
+}
+
+/** Every figure that comes from the records alone, and the distributions that charts draw. */
+export function requestFigures(
+  fold: Fold,
+  asked: MetricInfo[],
+): { figures: Figures; distributions: TrialEvidence['distributions'] } {
+  const { rows, gaps, scenario } = fold;
+  const figures: Figures = {};
+  const distributions: TrialEvidence['distributions'] = {};
+  const scratch = new Float64Array(rows.count);
+  for (const [name, pick] of Object.entries(perRequest)) {
+    const all = describe(rows.values(OK, pick, scratch));
+    if (!all) continue;
+    addStatistics(figures, name, all, asked);
+    if (name === 'ttft' || name === 'tpot' || name === 'e2e') {
+      distributions[name] = Array.from({ length: 101 }, (_, percent) => tidy(all.statistic(`p${percent}`), 5));
+    }
+    if (!findQuantity(name)?.steady) continue;
+    addStatistics(figures, `steady.${name}`, describe(rows.values(OK | STEADY, pick, scratch)), asked);
+  }
+  addStatistics(figures, 'itl', Histogram.describe([gaps.opening, gaps.steady], 1000), asked);
+  addStatistics(figures, 'steady.itl', Histogram.describe([gaps.steady], 1000), asked);
+
+  const seconds = (fold.lastEndedMs - fold.firstSentMs) / 1000;
+  addCounts(figures, fold, seconds);
+  addRates(figures, '', fold, fold.all, seconds);
+  // In a closed loop each later send stands for one completion. In an open loop it would only restate the rate asked.
+  if (!isOpenLoop(scenario) && fold.steady.requests >= (scenario.concurrency ?? 1)) {
+    const steadyMs = fold.lastSentMs - fold.firstSentMs - (scenario.rampUpMs ?? 0);
+    addRates(figures, 'steady.', fold, fold.steady, steadyMs / 1000);
+  }
+  return { figures, distributions };
+}

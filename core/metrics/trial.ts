@@ -1,0 +1,96 @@
+import type { TrialEvidence } from '../formats/evidence.js';
+import type { Launch } from '../formats/launch.js';
+import type { RequestRecord } from '../formats/record.js';
+import type { Sample } from '../formats/sample.js';
+import type { Metrics, Result, Warning } from '../formats/summary.js';
+import type { Share, Trial } from '../formats/trial.js';
+import { tidy } from '../statistics/sample.js';
+import { costFigures, type Prices } from './cost.js';
+import { type Fold, newFold, shareFolder } from './fold.js';
+import { type Figures, requestFigures } from './requests.js';
+import { findMetric, metricNames } from './table.js';
+import { addSample, type Tracks, telemetryFigures } from './telemetry.js';
+import { timelineOf } from './timeline.js';
+import { limitsOf, warningsOf } from './warnings.js';
+
+export interface TrialFigures extends Pick<TrialEvidence, 'distributions' | 'timeline'> {
+  metrics: Metrics;
+  warnings: Warning[];
+  limits: Warning[];
+  failures: Result['failures'];
+  notes: string[];
+  providers: string[];
+  fingerprint: Trial['fingerprint'];
+}
+
+export interface TrialContext extends Prices {
+  launch?: Launch;
+  /** The metrics that rules name, for statistics beyond the usual ones. */
+  asked: string[];
+}
+
+export interface TrialMeter {
+  /** What takes that share's records, in the order of its file. */
+  recordsOf(share: Share): (record: RequestRecord) => void;
+  addSample(sample: Sample): void;
+  finish(context: TrialContext): TrialFigures;
+}
+
+/** What was measured, in the order of the metric table. */
+export function measured(figures: Figures, asked: string[]): Metrics {
+  const entries: [string, number][] = [];
+  for (const name of [...metricNames, ...asked]) {
+    const value = figures[name];
+    if (value !== undefined && Number.isFinite(value)) entries.push([name, tidy(value)]);
+  }
+  return Object.fromEntries(entries);
+}
+
+function notesOn({ scenario, all, spend }: Fold, metrics: Metrics): string[] {
+  const notes: string[] = [];
+  if (scenario.slo && !scenario.streaming && all.requests && !('goodput' in metrics)) {
+    notes.push('Goodput is left out: slo bounds ttft or tpot, which need streaming.');
+  }
+  if (spend.reported && !('cost.total' in metrics)) {
+    notes.push(`Cost is left out: ${spend.unreported.requests} requests reported none. Give the deployment a price.`);
+  }
+  return notes;
+}
+
+/** Folds a trial's records and samples into its figures, keeping a few numbers of each request. */
+export function trialMeter(trial: Trial): TrialMeter {
+  const fold = newFold(trial.scenario);
+  const tracks: Tracks = new Map();
+  // Times are kept from the first share's zero: as epoch ms they would lose their microseconds.
+  const zeroMs = trial.shares[0]?.clockZero ?? 0;
+  return {
+    recordsOf: (share) => shareFolder(fold, share.clockZero - zeroMs, trial.shares.length),
+    addSample: (sample) => addSample(tracks, sample, zeroMs),
+    finish({ launch, asked, ...prices }) {
+      const extra = asked.flatMap((name) => findMetric(name) ?? []);
+      const { figures, distributions } = requestFigures(fold, extra);
+      const telemetry = telemetryFigures(tracks, { fromMs: fold.firstSentMs, untilMs: fold.lastEndedMs }, extra);
+      Object.assign(figures, telemetry.figures, costFigures(fold, prices), {
+        startup: launch?.server.startupS,
+        coldStart: launch?.coldStartMs,
+        'gpu.memory.idle': launch?.gpuMemoryIdleMiB,
+        'gpu.memory.loaded': launch?.gpuMemoryLoadedMiB,
+        'energy.perToken': (telemetry.figures['energy.total'] ?? Number.NaN) / fold.all.osl,
+      });
+      const metrics = measured(figures, asked);
+      const observed = { fold, metrics, gauges: telemetry.gauges, audits: trial.shares.map(({ audit }) => audit) };
+      const warnings = warningsOf(observed);
+      return {
+        metrics,
+        warnings,
+        limits: limitsOf(observed, warnings),
+        failures: [...fold.failures.values()],
+        notes: [...trial.telemetryNotes, ...telemetry.notes, ...notesOn(fold, metrics)],
+        providers: [...fold.providers],
+        fingerprint: trial.fingerprint,
+        distributions,
+        timeline: timelineOf(fold, telemetry.gauges),
+      };
+    },
+  };
+}

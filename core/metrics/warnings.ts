@@ -1,0 +1,108 @@
+import type { Warning } from '../formats/summary.js';
+import { describe } from '../statistics/sample.js';
+import { clientBound, lengthMismatch, loadNotReached, type Observed } from './distortion.js';
+import { isOpenLoop } from './fold.js';
+import { formatNumber, formatShare, formatValue } from './format.js';
+import { OK } from './rows.js';
+import type { Point } from './telemetry.js';
+
+type Finder = (observed: Observed) => string | undefined;
+
+/** With fewer successes, no request lies beyond p95. */
+const ENOUGH_SAMPLES = 20;
+
+/** A salt's first tokens recur, so a cache may hold a few of each prompt. */
+const CACHE = { tokensEach: 4, share: 0.05, shareByTelemetry: 0.1 };
+
+function cacheHits({ fold: { cache, all }, metrics }: Observed): string | undefined {
+  const share = cache.reported
+    ? cache.unasked / all.isl
+    : (metrics['server.cacheHitRate'] ?? 0) - cache.shared / all.isl;
+  const tolerated = Math.max(
+    cache.reported ? CACHE.share : CACHE.shareByTelemetry,
+    (CACHE.tokensEach * all.ok) / all.isl,
+  );
+  if (!(share > tolerated)) return undefined;
+  return (
+    `${formatShare(share)} of prompt tokens came from a cache that the plan did not ask for, which shortens TTFT. ` +
+    'Use synthetic prompts or more of your own, or turn off prefix caching in the server.'
+  );
+}
+
+const shareOn = (points: Point[] = []): number => points.filter(({ value }) => value > 0).length / points.length;
+
+const finders = {
+  'client-bound': clientBound,
+  'load-not-reached': loadNotReached,
+  'length-mismatch': lengthMismatch,
+  'cache-hits': cacheHits,
+  'estimated-tokens': ({ fold }) =>
+    fold.estimated
+      ? `Token counts of ${formatNumber(fold.estimated)} requests are estimates: the server sent no usage and no ` +
+        "tokenizer was found. Set the deployment's tokenizer."
+      : undefined,
+  'hidden-reasoning': ({ fold }) =>
+    fold.hiddenTokens
+      ? `${formatShare(fold.hiddenTokens / fold.all.osl)} of output tokens were reasoning that was never streamed. ` +
+        'They count in osl and throughput but not in tpot, and their time is part of ttft. Compare models by e2e.'
+      : undefined,
+  'few-samples': ({ fold: { all } }) =>
+    all.ok && all.ok < ENOUGH_SAMPLES
+      ? `A trial had only ${all.ok} successful ${all.ok === 1 ? 'request' : 'requests'}, so p95 and p99 are little ` +
+        `more than the slowest one. Send at least ${ENOUGH_SAMPLES} for p95 and 100 for p99.`
+      : undefined,
+  'gpu-throttled': ({ gauges }) =>
+    shareOn(gauges['gpu.throttled']) >= 0.05
+      ? `A GPU was throttled for ${formatShare(shareOn(gauges['gpu.throttled']))} of the trial. ` +
+        'Check its cooling and power limit.'
+      : undefined,
+  'gpu-shared': ({ gauges }) =>
+    shareOn(gauges['gpu.shared']) > 0
+      ? 'Another program used a GPU during the trial. Stop it, or choose other devices with gpus.'
+      : undefined,
+} satisfies Record<string, Finder>;
+
+/** The warnings that keep a result's latency and throughput from passing or failing anything. */
+export const isDistorting = ({ code }: Warning): boolean =>
+  code === 'client-bound' || code === 'load-not-reached' || code === 'length-mismatch';
+
+const found = (table: Record<string, Finder>, observed: Observed): Warning[] =>
+  Object.entries(table).flatMap(([code, find]) => {
+    const message = find(observed);
+    return message ? [{ code, message }] : [];
+  });
+
+export const warningsOf = (observed: Observed): Warning[] => found(finders, observed);
+
+function kvCacheFull({ metrics }: Observed): string | undefined {
+  const { 'server.kvCache.max': fullest, 'server.preemptions': preempted, 'server.waiting.p90': waiting } = metrics;
+  if (fullest === undefined || fullest < 95 || !(preempted || waiting)) return undefined;
+  const effect = preempted ? `the server preempted ${formatNumber(preempted)} requests` : 'requests waited';
+  return `The KV cache was ${formatValue('server.kvCache', fullest)} full and ${effect}.`;
+}
+
+function queueing({ fold, metrics }: Observed): string | undefined {
+  const waiting = metrics['server.waiting.avg'] ?? 0;
+  if (waiting >= Math.max(1, 0.25 * (metrics['server.running.avg'] ?? 0))) {
+    return `On average ${formatNumber(waiting)} requests waited in the server's queue.`;
+  }
+  const { scenario, firstSentMs, lastSentMs } = fold;
+  // A ramp, a trace and a growing chat all slow replies with no queue behind them.
+  if (!isOpenLoop(scenario) || scenario.rampUpMs || scenario.trace || scenario.turns > 1) return undefined;
+  const [early = 0, middle = 0, late = 0] = [0, 1, 2].map((third) => {
+    const waits = fold.rows.values(OK, ({ sent, first }) =>
+      Math.floor((3 * (sent - firstSentMs)) / (lastSentMs - firstSentMs)) === third ? first : Number.NaN,
+    );
+    return waits.length >= 5 ? describe(waits)?.statistic('p50') : undefined;
+  });
+  if (!(early && middle > 1.2 * early && late > 1.2 * middle && late > Math.max(2 * early, early + 100)))
+    return undefined;
+  const [from, to] = [early, late].map((value) => formatValue('ttft', value));
+  return `Requests arrived faster than they were served: median TTFT grew from ${from} to ${to} during the trial.`;
+}
+
+/** What held a trial back, where the evidence shows it. */
+export function limitsOf(observed: Observed, warnings: Warning[]): Warning[] {
+  const warned = warnings.filter(({ code }) => code === 'gpu-throttled' || code === 'client-bound');
+  return [...found({ 'kv-cache': kvCacheFull, queue: queueing }, observed), ...warned];
+}

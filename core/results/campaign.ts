@@ -1,0 +1,124 @@
+import { sum } from 'simple-statistics';
+import type { Ending, Hold } from '../formats/campaign.js';
+import type { Launch } from '../formats/launch.js';
+import type { DeploymentSummary, Metrics, Result, SearchSummary, Summary } from '../formats/summary.js';
+import type { Trial } from '../formats/trial.js';
+import type { Deployment } from '../grid/deployment.js';
+import type { Grid } from '../grid/grid.js';
+import type { Scenario } from '../grid/scenario.js';
+import { hostCost, pricesOf, tallyCost } from '../metrics/cost.js';
+import { tidy } from '../statistics/sample.js';
+import { worstVerdict } from './checks.js';
+
+/** All that was learnt of one deployment. */
+export interface Outcome {
+  deployment: Deployment;
+  /** Oldest first. */
+  launches: Launch[];
+  trials: Trial[];
+  results: { scenario: Scenario; result: Result }[];
+  searches: SearchSummary[];
+  setback?: string;
+}
+
+/** A search's probes are meant to fail, so only the search as a whole is judged. */
+const planned = ({ results }: Outcome): Result[] =>
+  results.filter(({ scenario }) => !scenario.searchOf).map(({ result }) => result);
+
+const isComplete = (outcome: Outcome): boolean =>
+  planned(outcome).every(({ status }) => status === 'complete') &&
+  outcome.searches.every((search) => search.outcome !== 'unfinished');
+
+export function deploymentSummary(grid: Grid, outcome: Outcome): DeploymentSummary {
+  const { deployment, launches, trials } = outcome;
+  const used = new Set(trials.map((trial) => trial.launch));
+  const { server, inventory } = launches.findLast(({ id }) => used.has(id)) ?? launches.at(-1) ?? {};
+  const gpus = inventory?.gpus.filter(({ index }) => deployment.gpus?.includes(index) ?? true) ?? [];
+  const declared = deployment.hardware ?? (deployment.host === undefined ? undefined : grid.hosts[deployment.host]);
+  return {
+    id: deployment.id,
+    model: deployment.model,
+    framework: server?.framework ?? deployment.framework,
+    version: server?.version,
+    precision: deployment.precision,
+    params: deployment.params,
+    command: server?.commands[0],
+    host: deployment.host,
+    url: deployment.url,
+    api: deployment.api,
+    modelRevision: server?.modelRevision,
+    imageDigest: server?.imageDigest,
+    loaded: server?.loaded,
+    inventory,
+    accelerator: [...new Set(gpus.map(({ name }) => name))].join(' + ') || declared?.accelerator,
+    acceleratorCount: gpus.length || (deployment.gpus?.length ?? declared?.count),
+    ...pricesOf(grid, deployment),
+    route: server?.route,
+    roundTripMs: server?.roundTripMs,
+    error: isComplete(outcome) ? undefined : outcome.setback,
+  };
+}
+
+const HOUR_MS = 3.6e6;
+
+/** Nothing holds the hardware behind a URL, so it is billed from each first contact to that contact's last trial. */
+function declaredBills(grid: Grid, { deployment, launches, trials }: Outcome): number[] {
+  const hourlyCost = deployment.hardware?.hourlyCost;
+  if (hourlyCost === undefined || hostCost(grid, deployment) !== undefined) return [];
+  return launches.map(({ id, readyAtMs }) => {
+    const ended = trials.reduce(
+      (last, trial) => (trial.launch === id ? Math.max(last, trial.endedAtMs) : last),
+      readyAtMs,
+    );
+    return (hourlyCost * (ended - readyAtMs)) / HOUR_MS;
+  });
+}
+
+const tokenBills = ({ deployment, trials }: Outcome): number[] =>
+  trials
+    .flatMap(({ shares }) => shares)
+    .filter(({ tally }) => deployment.price || tally.reportedCost !== undefined)
+    .map(({ tally }) => tallyCost(tally, deployment));
+
+export function campaignMetrics(grid: Grid, holds: Hold[], outcomes: Outcome[]): Metrics {
+  const bills = [
+    ...holds.flatMap(({ hourlyCost, fromMs, untilMs }) =>
+      hourlyCost === undefined ? [] : (hourlyCost * (untilMs - fromMs)) / HOUR_MS,
+    ),
+    ...outcomes.flatMap((outcome) => [...declaredBills(grid, outcome), ...tokenBills(outcome)]),
+  ];
+  return bills.length ? { 'cost.billed': tidy(sum(bills)) } : {};
+}
+
+const statusNotes: Record<Ending['reason'], string | undefined> = {
+  finished: undefined,
+  cancelled: undefined,
+  paused: 'It was paused.',
+  budget: 'It stopped at its budget.',
+};
+
+export function campaignStatus(outcomes: Outcome[], ending?: Ending): Pick<Summary, 'status' | 'statusNote'> {
+  const results = outcomes.flatMap((outcome) => outcome.results.map(({ result }) => result));
+  const nothingMeasured = !results.some(({ metrics }) => metrics['requests.ok']);
+  const failed =
+    nothingMeasured && (results.some(({ status }) => status === 'failed') || outcomes.some(({ setback }) => setback));
+  if (!failed && outcomes.every(isComplete)) return { status: 'complete' };
+  const statusNote = ending
+    ? (ending.message ?? statusNotes[ending.reason])
+    : 'It has not ended: it is still running, or was interrupted.';
+  return { status: ending?.reason === 'cancelled' ? 'cancelled' : failed ? 'failed' : 'partial', statusNote };
+}
+
+function searchVerdict({ outcome, best }: SearchSummary): Summary['verdict'] {
+  if (outcome === 'unfinished') return 'inconclusive';
+  if (best !== undefined) return 'pass';
+  return outcome === 'inconclusive' ? 'inconclusive' : 'fail';
+}
+
+export const campaignVerdict = (outcomes: Outcome[]): Summary['verdict'] =>
+  worstVerdict(
+    outcomes.flatMap((outcome) => [
+      ...planned(outcome).map(({ verdict }) => verdict),
+      ...outcome.searches.map(searchVerdict),
+    ]),
+  );

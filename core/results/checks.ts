@@ -1,0 +1,53 @@
+import type { Check, Result } from '../formats/summary.js';
+import type { Rule } from '../grid/grid.js';
+import { formatValue } from '../metrics/format.js';
+import { findMetric } from '../metrics/table.js';
+import { isDistorting } from '../metrics/warnings.js';
+import { valuesOf } from './repeats.js';
+
+type Judged = Pick<Result, 'status' | 'metrics' | 'intervals' | 'trials' | 'warnings'>;
+
+const holds: Record<Rule['op'], (value: number, bound: number) => boolean> = {
+  '<': (value, bound) => value < bound,
+  '<=': (value, bound) => value <= bound,
+  '>': (value, bound) => value > bound,
+  '>=': (value, bound) => value >= bound,
+  '==': (value, bound) => value === bound,
+  '!=': (value, bound) => value !== bound,
+};
+
+/** Why a result's figure can be neither trusted nor compared, if it cannot. */
+export function flawOf({ status, metrics, trials, warnings }: Judged, metric: string): string | undefined {
+  if (status === 'failed') return 'The scenario failed.';
+  if (status === 'skipped') return Object.keys(metrics).length ? 'Not every repeat was run.' : 'It was not run.';
+  if (metrics[metric] === undefined) return `${metric} was not measured.`;
+  const having = trials ? valuesOf(trials, metric).length : 0;
+  if (trials && having && having < trials.length) {
+    return `${metric} was measured in only ${having} of ${trials.length} trials.`;
+  }
+  const distortions = findMetric(metric)?.source === 'load' ? warnings.filter(isDistorting) : [];
+  return distortions.length
+    ? `The measurement was distorted: ${distortions.map(({ code }) => code).join(', ')}.`
+    : undefined;
+}
+
+function doubtOf({ intervals }: Judged, { metric, bound }: Rule): string | undefined {
+  const [low = bound, high = bound] = intervals?.[metric] ?? [];
+  // Strictly inside: an interval is cut off at 0, and one failed request must still break `errorRate == 0`.
+  if (!(low < bound && bound < high)) return undefined;
+  const range = `${formatValue(metric, low)} to ${formatValue(metric, high)}`;
+  return `The bound lies inside the 95% interval, ${range}. More repeats would narrow it.`;
+}
+
+export function checkOf(result: Judged, rule: Rule): Check {
+  const { text, metric, op, bound } = rule;
+  const value = result.metrics[metric];
+  const check = { rule: text, metric, op, bound, ...(value !== undefined && { value }) };
+  const reason = flawOf(result, metric) ?? doubtOf(result, rule);
+  if (reason || value === undefined) return { ...check, verdict: 'inconclusive', reason };
+  return { ...check, verdict: holds[op](value, bound) ? 'pass' : 'fail' };
+}
+
+export function worstVerdict(verdicts: Result['verdict'][]): Result['verdict'] {
+  return (['fail', 'inconclusive', 'pass'] as const).find((verdict) => verdicts.includes(verdict)) ?? 'none';
+}

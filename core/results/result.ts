@@ -1,0 +1,107 @@
+import type { Result, Warning } from '../formats/summary.js';
+import type { Rule } from '../grid/grid.js';
+import type { Scenario } from '../grid/scenario.js';
+import { findMetric } from '../metrics/table.js';
+import type { TrialFigures } from '../metrics/trial.js';
+import { checkOf, worstVerdict } from './checks.js';
+import { combineRepeats } from './repeats.js';
+
+/** What the package holds on one scenario of one deployment. */
+export interface Findings {
+  deployment: string;
+  scenario: Scenario;
+  rules: Rule[];
+  trials: TrialFigures[];
+  restarts: number;
+  /** Why a trial could not be read. */
+  damage?: string;
+  /** Why the scenario or its deployment was given up. */
+  setback?: string;
+}
+
+/** One entry for each code, in the words of the first trial that raised it. */
+function merge(lists: Warning[][]): Warning[] {
+  const all = lists.flat();
+  return [...new Set(all.map(({ code }) => code))].map((code) => {
+    const raised = all.filter((warning) => warning.code === code);
+    const some = raised.length < lists.length ? ` (In ${raised.length} of ${lists.length} trials.)` : '';
+    return { code, message: raised[0]?.message + some };
+  });
+}
+
+function mixtures(trials: TrialFigures[]): Warning[] {
+  const warnings: Warning[] = [];
+  const providers = [...new Set(trials.flatMap((trial) => trial.providers))].sort();
+  if (providers.length > 1) {
+    const message =
+      `Requests were served by ${providers.length} providers (${providers.slice(0, 10).join(', ')}), so the figures ` +
+      'describe none of them. Pin one in body, such as provider: { only: [NAME] }.';
+    warnings.push({ code: 'mixed-providers', message });
+  }
+  const changes = (['version', 'model', 'image', 'hardware'] as const).flatMap((part) => {
+    const seen = new Set(trials.flatMap(({ fingerprint }) => fingerprint[part] ?? []));
+    return seen.size > 1 ? `${part}: ${[...seen].join(', then ')}` : [];
+  });
+  if (changes.length) {
+    const message = `The server changed between repeats (${changes.join('; ')}). Run the plan again as a new campaign.`;
+    warnings.push({ code: 'mixed-servers', message });
+  }
+  return warnings;
+}
+
+function failuresOf(trials: TrialFigures[]): Result['failures'] {
+  const kinds = new Map<string, Result['failures'][number]>();
+  for (const failure of trials.flatMap((trial) => trial.failures)) {
+    const known = kinds.get(failure.kind);
+    kinds.set(failure.kind, known ? { ...known, count: known.count + failure.count } : failure);
+  }
+  return [...kinds.values()].sort((a, b) => b.count - a.count);
+}
+
+function statusOf(
+  { scenario, trials, damage, setback }: Findings,
+  succeeded: boolean,
+  [commonest]: Result['failures'],
+): Pick<Result, 'status' | 'error'> {
+  if (damage) return { status: 'failed', error: damage };
+  if (trials.length < scenario.repeats) return setback ? { status: 'failed', error: setback } : { status: 'skipped' };
+  if (succeeded) return { status: 'complete' };
+  const error = commonest ? `No request succeeded (${commonest.kind}): ${commonest.example}` : 'No request was sent.';
+  return { status: 'failed', error };
+}
+
+export function buildResult(findings: Findings): Result {
+  const { deployment, scenario, rules, trials, restarts } = findings;
+  const succeeded = trials.some(({ metrics }) => metrics['requests.ok']);
+  // A throughput of 0 belongs in the mean of several trials. With no success at all, nothing was measured.
+  const each = trials.map(({ metrics }) =>
+    succeeded
+      ? metrics
+      : Object.fromEntries(Object.entries(metrics).filter(([name]) => findMetric(name)?.source !== 'load')),
+  );
+  const combined = combineRepeats(each);
+  if (trials.length || restarts) combined.metrics.restarts = restarts;
+
+  const failures = failuresOf(trials);
+  const notes = [...new Set(trials.flatMap((trial) => trial.notes))];
+  if (trials.length && trials.length < scenario.repeats) {
+    notes.unshift(`Only ${trials.length} of ${scenario.repeats} repeats were measured.`);
+  }
+  const judged = {
+    ...statusOf(findings, succeeded, failures),
+    ...combined,
+    ...(each.length > 1 && { trials: each }),
+    warnings: [...merge(trials.map((trial) => trial.warnings)), ...mixtures(trials)],
+  };
+  const checks = rules.map((rule) => checkOf(judged, rule));
+  return {
+    deployment,
+    scenario: scenario.code,
+    verdict: worstVerdict(checks.map((check) => check.verdict)),
+    ...judged,
+    checks,
+    failures,
+    limits: merge(trials.map((trial) => trial.limits)),
+    notes,
+  };
+}

@@ -1,0 +1,65 @@
+import type { Check, Result } from '../formats/summary.js';
+import type { Scenario } from '../grid/scenario.js';
+import { formatValue } from '../metrics/format.js';
+import { flawOf } from '../results/checks.js';
+
+export type Search = NonNullable<Scenario['search']>;
+
+const MOST_WARMUP = 32;
+
+/** The scenario that tries one load. Its code must never change, since a resumed search finds its trials by it. */
+export function probeOf(
+  { search, ...scenario }: Scenario,
+  axis: Search['axis'],
+  load: number,
+  again = false,
+): Scenario {
+  const code = `${scenario.code}-${axis === 'rate' ? 'r' : 'c'}${load}${again ? '-confirm' : ''}`;
+  const probe = { ...scenario, code, searchOf: scenario.code, [axis]: load };
+  if (axis === 'rate') return probe;
+  const { requests, warmup } = scenario;
+  return {
+    ...probe,
+    // A count that suits a light load would not fill a heavy one, or would be nothing but its opening wave.
+    requests: typeof requests === 'number' ? Math.max(requests, 2 * load) : requests,
+    warmup: warmup && Math.max(warmup, Math.min(load, MOST_WARMUP)),
+  };
+}
+
+/**
+ * What a probe says of its load. `light`: it broke only rules that more load helps, such as a least throughput.
+ * `unknown`: it was distorted, or a figure was not measured.
+ */
+export type Reading = 'meets' | 'light' | 'heavy' | 'unknown';
+
+const RISES_WITH_LOAD = /^(steady\.)?(throughput\.|goodput$)|^cost\.tokensPerDollar$|^gpu\.util\./;
+const FALLS_WITH_LOAD = /^cost\.per|^energy\.perToken$/;
+
+/** Throughput also falls short under overload, which shows as requests that fail or miss their `slo`. */
+function wantsMoreLoad({ metric, op }: Check, { metrics }: Result): boolean {
+  const overloaded =
+    (metrics.errorRate ?? 0) > 0.05 || (metric.endsWith('goodput') && (metrics.sloAttainment ?? 1) < 0.9);
+  return !overloaded && (op.startsWith('>') ? RISES_WITH_LOAD : FALLS_WITH_LOAD).test(metric);
+}
+
+const unmet = (result: Result): Check[] => result.checks.filter(({ verdict }) => verdict !== 'pass');
+
+export function readingOf(result: Result): Reading {
+  if (result.status === 'failed') return 'heavy';
+  if (result.verdict === 'pass') return 'meets';
+  const checks = unmet(result);
+  const sound = checks.filter(({ metric }) => !flawOf(result, metric));
+  if (sound.some((check) => !wantsMoreLoad(check, result))) return 'heavy';
+  return sound.length && sound.length === checks.length ? 'light' : 'unknown';
+}
+
+/** Why a probe did not meet the rules, as a clause. */
+export function obstacleOf(result: Result): string {
+  if (result.status === 'failed') return `the trial failed (${result.error})`;
+  const checks = unmet(result);
+  const broken = checks.filter(({ verdict }) => verdict === 'fail');
+  const check = broken.find((candidate) => !wantsMoreLoad(candidate, result)) ?? broken[0] ?? checks[0];
+  if (!check) return 'no success rule applies';
+  if (check.verdict === 'fail') return `${check.rule} fails with ${formatValue(check.metric, check.value ?? 0)}`;
+  return `${check.rule} is inconclusive (${check.reason?.replace(/\.$/, '')})`;
+}
