@@ -54,7 +54,6 @@ export const dynamo: Recipe = {
   weights: 'checkpoint',
   precisions: enginePrecisions,
   apis: ['chat', 'completions', 'responses', 'anthropic'],
-  page: 'dynamo',
   workers,
 
   mistakes(setup) {

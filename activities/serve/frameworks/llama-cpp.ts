@@ -70,7 +70,6 @@ export const llamaCpp: Recipe = {
   apis: ['chat', 'completions', 'responses', 'anthropic'],
   keyVariable: 'LLAMA_API_KEY',
   keepsEntrypoint: true,
-  page: 'llama.cpp',
   owner: 'llamacpp',
   servedModel: aliasOf,
 

@@ -1,5 +1,5 @@
 import type { ServerFacts } from '../../../core/formats/launch.js';
-import type { Deployment, MetricsPage } from '../../../core/grid/deployment.js';
+import type { Deployment } from '../../../core/grid/deployment.js';
 import type { Mistake } from '../flags.js';
 
 /** What is settled before a server starts. `plan` fills it with usual values. */
@@ -72,8 +72,6 @@ export interface Recipe {
   keepsEntrypoint?: boolean;
   /** A volume, as `NAME:PATH`, in which its containers keep what they fetch. */
   volume?: string;
-  /** The kind of Prometheus page at its `/metrics`. */
-  page?: MetricsPage['kind'];
   /** The `owned_by` that it gives its models. */
   owner?: string;
 

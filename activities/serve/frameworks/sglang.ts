@@ -51,7 +51,6 @@ export const sglang: Recipe = {
   weights: 'checkpoint',
   precisions: enginePrecisions,
   apis: ['chat', 'completions', 'responses', 'anthropic'],
-  page: 'sglang',
   owner: 'sglang',
 
   mistakes: (setup) => engineMistakes(sglangEngine, flags(setup), setup.deployment),

@@ -67,7 +67,6 @@ export const vllm: Recipe = {
   precisions: enginePrecisions,
   apis: ['chat', 'completions', 'responses', 'anthropic'],
   keyVariable: 'VLLM_API_KEY',
-  page: 'vllm',
   owner: 'vllm',
 
   mistakes(setup) {

@@ -1,0 +1,75 @@
+import { type Deployment, type MetricsPage, pageKinds } from '../../core/grid/deployment.js';
+import { readSecret, resolveSettings, secretValues } from '../../core/secrets.js';
+import { isHubName } from '../../infra/models/hub.js';
+import type { Target } from '../load/job.js';
+import type { Host } from '../provision/host.js';
+import { cleanLog, exitOf } from './diagnose.js';
+import { engineName } from './frameworks/dynamo.js';
+import { pageUrl } from './http.js';
+import { processNames } from './launch.js';
+import type { RunningServer } from './running.js';
+
+export { attachServer } from './attach.js';
+export { launchServer, stopServer } from './launch.js';
+export type { RunningServer };
+
+const LOG_BYTES = 2 ** 20;
+
+async function urlOf(deployment: Deployment, port: number | undefined, host: Host | undefined): Promise<string> {
+  if (deployment.url) return deployment.url;
+  if (!host || port === undefined) throw new Error(`${deployment.id} has neither a URL nor a launched server.`);
+  return (await host.reach(port)).origin;
+}
+
+/** The server as load is sent to it, with its secrets read from this process's environment. */
+export async function targetOf(deployment: Deployment, server: RunningServer, host: Host | undefined): Promise<Target> {
+  const { api, apiKeyEnv, headers, model, tokenizer, context } = deployment;
+  const { servedModel, framework, loaded } = server.facts;
+  const hasTokenizer = model.includes('/') && (isHubName(model) || (model.startsWith('/') && !/\.gguf$/i.test(model)));
+  const limits = [context, loaded.context].filter((limit) => typeof limit === 'number');
+  return {
+    url: await urlOf(deployment, server.launched?.port, host),
+    api,
+    model: servedModel,
+    framework,
+    apiKey: apiKeyEnv && readSecret(apiKeyEnv, process.env),
+    headers: resolveSettings(headers, process.env),
+    secrets: secretValues(deployment, process.env),
+    tokenizer: tokenizer ?? (hasTokenizer ? model : undefined),
+    context: limits.length > 0 ? Math.min(...limits) : undefined,
+  };
+}
+
+/** The plan's Prometheus pages, and those of the framework's own processes unless the plan has one of that kind. */
+export async function pagesOf(
+  deployment: Deployment,
+  server: RunningServer,
+  host: Host | undefined,
+): Promise<MetricsPage[]> {
+  const { port, workerPorts = [] } = server.launched ?? {};
+  const kind = pageKinds.find((name) => name === server.facts.framework);
+  const own = [
+    ...(kind ? [{ kind, port }] : []),
+    ...workerPorts.map((port) => ({ kind: engineName(deployment), port })),
+  ];
+  const pages = own
+    .filter(({ kind }) => !deployment.telemetry.some((page) => page.kind === kind))
+    .map(async ({ kind, port }) => ({ kind, url: pageUrl(await urlOf(deployment, port, host), '/metrics') }));
+  return [...(await Promise.all(pages)), ...deployment.telemetry];
+}
+
+/** Undefined while all the server's processes run; otherwise the cause, with the telling lines of its log. */
+export async function serverExit(
+  server: RunningServer,
+  deployment: Deployment,
+  host: Host,
+): Promise<string | undefined> {
+  return server.launched && exitOf(host, deployment, processNames(deployment, server.launched.name));
+}
+
+/** The last MiB of a server's output, without secrets. It stays after a failed launch and after a stop. */
+export async function serverLog(host: Host, deployment: Deployment, name: string): Promise<string> {
+  const names = deployment.url ? [] : processNames(deployment, name);
+  const logs = await Promise.all(names.map((one) => cleanLog(host, deployment, one, LOG_BYTES / names.length)));
+  return logs.length === 1 ? logs.join('') : logs.map((log, index) => `==> ${names[index]} <==\n${log}`).join('\n');
+}
