@@ -31,7 +31,7 @@ const TIMEOUT_MS = 2000;
 const MAX_BYTES = 8 * 2 ** 20;
 /** A server renders its page on the thread that streams tokens, so scrapes may take up only 2% of its time. */
 const PAUSE_PER_SCRAPE = 50;
-const MAX_PAUSE_MS = 10_000;
+const MAX_PAUSE_MS = 5000;
 const SERVER_PAUSE_MS = 100;
 const DCGM_PAUSE_MS = 500;
 
@@ -97,7 +97,8 @@ function watchTogether(targets: Target[], leastPauseMs: number, dispatcher: Agen
     for (let tookMs = firstMs / 10; !stop.aborted && targets.some(({ givenUp }) => !givenUp); ) {
       const pauseMs = Math.min(MAX_PAUSE_MS, Math.max(leastPauseMs, tookMs * PAUSE_PER_SCRAPE));
       await sleep(pauseMs, undefined, { signal: stop, ref: false }).catch(() => {});
-      if (!stop.aborted) tookMs = await round(stop);
+      // Smoothed, so that one slow answer leaves no hole and samples stay about evenly spaced.
+      if (!stop.aborted) tookMs += ((await round(stop)) - tookMs) / 4;
     }
     await round();
     return rounds;

@@ -3,9 +3,8 @@ import type { Deployment } from '../../core/grid/deployment.js';
 import type { Telemetry } from '../../core/telemetry/readings.js';
 import { type ClockOffsets, parseSlice, type Window } from '../../core/telemetry/spool.js';
 import type { Host } from '../provision/host.js';
-import { earlierProgramsFile, outputOf, template } from './scripts.js';
+import { earlierProgramsFile, outputOf, template, templateNames } from './scripts.js';
 
-const FILES = ['common.sh', 'sample.sh', 'spool.awk', 'slice.awk', 'linux.awk', 'macos.awk', 'nvidia.awk', 'amd.awk'];
 /** Each file is renamed into place, since a sampler that is being adopted may be reading the old one. */
 const INSTALL = `mkdir -p "$1" && cd "$1" && shift || exit
 while [ $# -gt 0 ]; do printf %s "$2" >"$1.new" && mv "$1.new" "$1"; shift 2; done`;
@@ -25,7 +24,9 @@ const folderOf = (host: Host, name: string): string => `${host.dir}/spool-${name
 /** Starts to spool the host's readings on the host, or adopts the sampler of that name. */
 export async function startSampling(host: Host, name: string): Promise<void> {
   const folder = folderOf(host, name);
-  const { exitCode } = await host.run(INSTALL, { args: [folder, ...FILES.flatMap((file) => [file, template(file)])] });
+  const { exitCode } = await host.run(INSTALL, {
+    args: [folder, ...templateNames().flatMap((file) => [file, template(file)])],
+  });
   if (exitCode === 0) await host.start({ name: processName(name), argv: ['sh', 'sample.sh'], workingDir: folder });
 }
 

@@ -1,6 +1,8 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { packagePath } from '../../infra/paths.js';
 import type { Host, RunOptions } from '../provision/host.js';
+
+export const templateNames = (): string[] => readdirSync(packagePath('templates/telemetry'));
 
 export const template = (name: string): string => readFileSync(packagePath(`templates/telemetry/${name}`), 'utf8');
 

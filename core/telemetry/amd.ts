@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Readings } from '../formats/sample.js';
 import type { Gpu } from './gpus.js';
-import { withoutAbsent } from './readings.js';
+import { numberIn, withoutAbsent } from './readings.js';
 
 /** Any leaf, and any whole section, may be "N/A". */
 const orAbsent = <T extends z.ZodType>(schema: T) => schema.optional().catch(undefined);
@@ -45,6 +45,20 @@ export function parseAmdMetrics(output: string): { device: string; values: Readi
     });
     return { device: String(gpu), values };
   });
+}
+
+/** A row of `amdgpu.sh`, in the driver's units. */
+export function parseAmdgpuRow(row: string): { device: string; values: Readings }[] {
+  const [device = '', ...cells] = row.split(' ');
+  if (cells.length !== 4) return [];
+  const [util, bytes, microwatts, millidegrees] = cells.map(numberIn);
+  const values = withoutAbsent({
+    'gpu.util': util,
+    'gpu.memory': bytes && bytes / 2 ** 20,
+    'gpu.power': microwatts && microwatts / 1e6,
+    'gpu.temperature': millidegrees && millidegrees / 1000,
+  });
+  return [{ device, values }];
 }
 
 /** The outputs of `amd-smi static --json` and `amd-smi metric --json`. */

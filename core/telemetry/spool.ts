@@ -1,6 +1,6 @@
 import type { Readings, Sample } from '../formats/sample.js';
 import type { Deployment } from '../grid/deployment.js';
-import { parseAmdMetrics } from './amd.js';
+import { parseAmdgpuRow, parseAmdMetrics } from './amd.js';
 import { deploymentGpus, visibleGpus } from './gpus.js';
 import { parseNvidiaListing, parseNvidiaRow } from './nvidia.js';
 import {
@@ -27,9 +27,10 @@ export interface ClockOffsets {
 type Sections = Map<string, string[]>;
 
 const gpuSources = [
-  { section: 'nvidia', source: 'nvidia-smi', parse: parseNvidiaRow },
-  { section: 'amd', source: 'amd-smi', parse: parseAmdMetrics },
-];
+  { section: 'nvidia', source: 'nvidia-smi', clock: 'wallMs', parse: parseNvidiaRow },
+  { section: 'amdgpu', source: 'amdgpu', clock: 'hostMs', parse: parseAmdgpuRow },
+  { section: 'amd', source: 'amd-smi', clock: 'wallMs', parse: parseAmdMetrics },
+] as const;
 
 const COARSE_MS = 200;
 const GAP_MS = 5000;
@@ -99,8 +100,8 @@ function gpuTelemetry(sections: Sections, offsets: ClockOffsets, window: Window,
   const present = gpuSources.filter(({ section }) => sections.has(section));
   const tool = present.find(({ section }) => sections.get(section)?.length) ?? present[0];
   if (!tool) return { samples: [], notes: ['No GPU was sampled: the host has neither nvidia-smi nor amd-smi.'] };
-  const { section, source, parse } = tool;
-  const all = stamped(sections.get(section), offsets.wallMs).flatMap(({ atMs, text }) =>
+  const { section, source, clock, parse } = tool;
+  const all = stamped(sections.get(section), offsets[clock]).flatMap(({ atMs, text }) =>
     parse(text).map((reading): Sample => ({ atMs, source, ...reading })),
   );
   const trouble = sections.get(`${section}-trouble`)?.[0]?.slice(0, 300);

@@ -53,7 +53,7 @@ cpu_quota() {
 
 # The bytes that it allows. Version 1 writes "no limit" as a huge number.
 memory_limit() {
-  cat "$1/memory.max" "$1/memory.limit_in_bytes" 2>/dev/null | awk '$1 + 0 > 0 && $1 < 2 ^ 60'
+  cat "$1/memory.max" "$1/memory.limit_in_bytes" 2>/dev/null | awk '$1 + 0 > 0 && $1 < 1e18'
 }
 
 PATH=$PATH:/usr/sbin:/sbin:/usr/lib/wsl/lib:/opt/rocm/bin

@@ -1,5 +1,6 @@
 # Samples the host until it is stopped. It runs in its spool's folder, beside the awk programs.
 . ./common.sh
+. ./amdgpu.sh
 
 # mawk would wait for a full buffer of input.
 case $(awk -W version 2>&1 </dev/null) in mawk*) unbuffered='-W interactive' ;; *) unbuffered= ;; esac
@@ -58,8 +59,15 @@ sample_nvidia() {
   done | spool_with nvidia.awk nvidia
 }
 
-# amd-smi starts Python for every poll, so the pause follows from how long a poll takes.
 sample_amd() {
+  set -- $(amdgpu_folders /sys/bus/pci/devices)
+  if [ $# = 0 ]; then poll_amd_smi; else
+    while amdgpu_rows "$@"; do sleep 0.5; done | spool_with amdgpu.awk amdgpu
+  fi
+}
+
+# amd-smi starts Python for every poll, so the pause follows from how long a poll takes.
+poll_amd_smi() {
   mkdir -p amd
   while :; do
     began=$(wall_clock)

@@ -3,9 +3,9 @@
 cd "$1" || exit 0
 echo '@visible'; visible_gpus
 echo '@listing'; cat listing
-for source in host nvidia amd; do
+for source in host nvidia amdgpu amd; do
   [ -d $source ] || continue
-  [ $source = host ] && from=$2 until=$3 || from=$4 until=$5
+  case $source in host | amdgpu) from=$2 until=$3 ;; *) from=$4 until=$5 ;; esac
   echo "@$source"; awk -v folder=$source -v from="$from" -v until="$until" -v step="$6" -f slice.awk
   echo; echo "@$source-trouble"; tail -n 1 $source/trouble; echo
 done

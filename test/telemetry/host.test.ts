@@ -9,6 +9,7 @@ import { gpuMemoryMiB, readInventory, waitForIdleGpus } from '../../activities/t
 import { collectSamples, startSampling, stopSampling } from '../../activities/telemetry/sampling.js';
 import { template } from '../../activities/telemetry/scripts.js';
 import { inventorySchema } from '../../core/formats/launch.js';
+import { parseSlice } from '../../core/telemetry/spool.js';
 import { packagePath } from '../../infra/paths.js';
 import { hasSharedData, sharedData, tempDir } from '../support/files.js';
 import { localHost } from '../support/host.js';
@@ -249,6 +250,35 @@ describe('the scripts', () => {
     awk(['spool.awk', 'linux.awk'], { folder, cores: 2, ...files }, '\n');
     const [seconds, busy, all, ram, received] = spooled(folder)[0].split(' ');
     expect([busy, Number(all), ram, received]).toEqual(['9000000000', Math.round(seconds * 2e6), '3', '-']);
+  });
+
+  test.runIf(linux)("AMD GPUs are read from the driver's files, in amd-smi's order", () => {
+    const pci = folderOf({
+      '0000:c1:00.0/gpu_busy_percent': '90\n',
+      '0000:c1:00.0/mem_info_vram_used': '3145728\n',
+      '0000:c1:00.0/hwmon/hwmon3/power1_average': '450000000\n',
+      '0000:c1:00.0/hwmon/hwmon3/temp2_input': '61000\n',
+      '0000:05:00.0/gpu_busy_percent': '0\n',
+    });
+    const tools = programs({
+      'amd-smi': `echo '[{"gpu": 0, "bdf": "0000:c1:00.0"}, {"gpu": 1, "bdf": "0000:05:00.0"}]'`,
+    });
+    const script = `PATH=${tools}:$PATH; . ./common.sh; . ./amdgpu.sh; amdgpu_rows $(amdgpu_folders ${pci})`;
+    const folder = tempDir();
+    awk(
+      ['spool.awk', 'amdgpu.awk'],
+      { folder },
+      execFileSync('sh', ['-c', script], { cwd: scripts, encoding: 'utf8' }),
+    );
+    const valuesOf = (gpu) =>
+      parseSlice(
+        `@amdgpu\n${spooled(folder)}`,
+        { hostMs: 0 },
+        { fromMs: 0, untilMs: 1e12 },
+        deployment({ gpus: [gpu] }),
+      ).samples.map(({ values }) => values);
+    expect(valuesOf(0)).toEqual([{ 'gpu.util': 90, 'gpu.memory': 3, 'gpu.power': 450, 'gpu.temperature': 61 }]);
+    expect(valuesOf(1)).toEqual([{ 'gpu.util': 0 }]);
   });
 
   test("macOS's tools give the same row as Linux", () => {
