@@ -50,7 +50,10 @@ export interface Host {
   /** How load gets to a port that a server listens on, or soon will. */
   reach(port: number): Promise<Route>;
 
-  /** Starts a process group that outlives this process and ends when the lease lapses. Adopts one of that name. */
+  /**
+   * Starts a process group that outlives this process and ends when the lease lapses. Adopts one of that name,
+   * even if it has exited, until that is stopped.
+   */
   start(spec: ProcessSpec): Promise<void>;
   state(name: string): Promise<ProcessState>;
   /** The end of its stdout and stderr, also after it has stopped. */
@@ -58,6 +61,6 @@ export interface Host {
   /** Resolves once every process of it is gone. */
   stop(name: string): Promise<void>;
 
-  /** Drops connections and tunnels; processes go on. */
+  /** Drops its tunnels; processes go on. Connections are shared, and close when idle. */
   close(): Promise<void>;
 }

@@ -1,19 +1,23 @@
-import { HostLostError } from '../../core/errors.js';
+import { HostLostError, PermanentError } from '../../core/errors.js';
 import { type Access, digest, leaseMs, nameOf, type Tenancy, type Waiting } from './machine.js';
 import { program } from './scripts.js';
-import { outputOf } from './shell.js';
+import { outputOf, runOn } from './shell.js';
+
+type Taken = { held: true; lease: string; dir: string } | Waiting;
+
+/** How a lease names its holder. */
+export const holderOf = ({ campaign, epoch, store }: Tenancy): string[] => [
+  digest(store, campaign),
+  String(epoch),
+  campaign.replace(/\s+/g, ' ').trim() || '?',
+];
 
 /** A scope is what a lease keeps others out of: `host`, a job, or an origin. */
-export async function takeLease(
-  access: Access,
-  scope: string,
-  tenancy: Tenancy,
-  signal?: AbortSignal,
-): Promise<{ held: true; lease: string; dir: string } | Waiting> {
-  const { campaign, epoch, store } = tenancy;
-  const holder = [digest(store, campaign), epoch, campaign.replace(/\s+/g, ' ')];
-  const script = program('take', scope, nameOf(tenancy), leaseMs() / 1000, ...holder);
-  const [outcome, detail = '', dir = ''] = (await outputOf(access, script, { signal })).split('\n');
+export async function takeLease(access: Access, scope: string, tenancy: Tenancy, signal?: AbortSignal): Promise<Taken> {
+  const script = program('take', scope, nameOf(tenancy), leaseMs() / 1000, ...holderOf(tenancy));
+  const { stdout, stderr, exitCode } = await runOn(access, script, { signal, timeoutMs: 180_000 });
+  if (exitCode !== 0) throw new PermanentError(`Could not take the lease on ${tenancy.host}: ${stderr.trim()}`);
+  const [outcome, detail = '', dir = ''] = stdout.split('\n');
   return outcome === 'held' ? { held: true, lease: detail, dir } : { held: false, waitingFor: `campaign ${detail}` };
 }
 

@@ -30,6 +30,15 @@ export interface Machine {
   lease: string;
   dir: string;
   bindAddress: string;
+  /** What it takes to keep a rented machine, and to see whether it is still there. */
+  rental?: Rental;
+}
+
+export interface Rental {
+  list: string[];
+  renew?: string[];
+  workingDir?: string;
+  ttlSeconds: number;
 }
 
 export interface Waiting {
@@ -61,4 +70,10 @@ export function familyOf({ campaign, host, store }: Tenancy): string {
 /** The name of a tenancy's folder, lease, job or rental. */
 export const nameOf = (tenancy: Tenancy): string => `${familyOf(tenancy)}${tenancy.epoch}`;
 
-export const isOurName = (name: string): boolean => /^seatrial(-[a-z0-9]+)*-[0-9a-f]{12}-e\d+$/.test(name);
+export const isOurName = (name: string): boolean => /^seatrial(-[a-z0-9]+)*-[0-9a-f]{12}-e\d+(-j\d+)?$/.test(name);
+
+/** Which epoch of this tenancy a job or rental belongs to, if any. */
+export function epochOf(name: string, tenancy: Tenancy): number | undefined {
+  const family = familyOf(tenancy);
+  return isOurName(name) && name.startsWith(family) ? Number(name.slice(family.length)) : undefined;
+}

@@ -3,6 +3,7 @@ import { PermanentError } from '../../core/errors.js';
 import type { Host, ProcessSpec, ProcessState } from './host.js';
 import { leaseLost } from './lease.js';
 import type { Machine, Tenancy } from './machine.js';
+import { directRoute, sshRouter } from './route.js';
 import { exportsOf, program, words } from './scripts.js';
 import { outputOf, runOn } from './shell.js';
 
@@ -13,6 +14,8 @@ export function openHost(machine: Machine, tenancy: Tenancy): Host {
   const { access, dir, lease, bindAddress } = machine;
   const call = (name: string, ...args: (string | number)[]) => outputOf(access, program(name, ...args));
   const listening = async () => new Set((await call('listening_ports')).split('\n').map(Number));
+  const portInUse = async (port: number) => (await listening()).has(port);
+  const router = access.via === 'ssh' ? sshRouter(access.target, bindAddress, portInUse) : undefined;
   const given = new Set<number>();
 
   function folderOf(name: string): string {
@@ -48,12 +51,12 @@ export function openHost(machine: Machine, tenancy: Tenancy): Host {
     bindAddress,
     run: (script, options) => runOn(access, script, options),
     freePort,
-    portInUse: async (port) => (await listening()).has(port),
-    reach: async (port) => ({ origin: `http://${bindAddress}:${port}`, tunnelled: false }),
+    portInUse,
+    reach: async (port) => router?.reach(port) ?? directRoute(bindAddress, port),
     start,
     state,
     log: async (name, maxBytes) => call('process_log', folderOf(name), Math.floor(maxBytes)),
     stop: async (name) => void (await call('stop_process', folderOf(name))),
-    close: async () => {},
+    close: async () => router?.close(),
   };
 }

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { PermanentError } from '../../core/errors.js';
 import { packagePath } from '../../infra/paths.js';
 
-const FILES = ['lease', 'process', 'supervisor', 'ports'];
+const FILES = ['lease', 'process', 'supervisor', 'ports', 'job', 'leftovers'];
 let library: string | undefined;
 
 /** One word for any POSIX shell. shell-quote will not do: its `\!` within double quotes keeps the backslash in sh. */
@@ -23,6 +23,8 @@ export function exportsOf(env: Record<string, string> = {}): string {
 
 /** A whole program that calls one function of templates/host. */
 export function program(name: string, ...args: (string | number)[]): string {
-  library ??= FILES.map((file) => readFileSync(packagePath(`templates/host/${file}.sh`), 'utf8')).join('\n');
+  library ??= FILES.map((file) => readFileSync(packagePath(`templates/host/${file}.sh`), 'utf8'))
+    .join('\n')
+    .replace(/^\s*(#.*\n)?/gm, '');
   return `${library}\n${name} ${words(args)}`;
 }

@@ -17,7 +17,9 @@ export class ConnectionError extends Error {
 export interface Session {
   run(script: string, options: RunOptions): Promise<ShellResult>;
   isOpen(): boolean;
-  close(): void;
+  /** The end of all that came on stderr, between scripts too. */
+  chatter(): string;
+  close(): Promise<void>;
 }
 
 /**
@@ -46,9 +48,9 @@ function capture(stream: Readable, mark: string, onOverflow: () => void) {
   const text = (): string => Buffer.concat(chunks).toString();
   const framed = new Promise<string>((resolve) => {
     stream.on('data', function onData(chunk: Buffer) {
-      chunks.push(chunk);
       bytes += chunk.length;
-      if (bytes > MAX_OUTPUT_BYTES) onOverflow();
+      if (bytes > MAX_OUTPUT_BYTES) return onOverflow();
+      chunks.push(chunk);
       tail = tail.slice(-end.length) + chunk.toString('latin1');
       if (!tail.includes(end)) return;
       stream.off('data', onData);
@@ -59,8 +61,10 @@ function capture(stream: Readable, mark: string, onOverflow: () => void) {
   return { framed, text };
 }
 
-export function openSession([command = '', ...args]: string[]): Session {
-  const child = spawn(command, args, { detached: true });
+export function openSession([command = '', ...args]: string[], env: NodeJS.ProcessEnv = process.env): Session {
+  const child = spawn(command, args, { detached: true, env });
+  const exited = new Promise((resolve) => child.on('exit', resolve).on('error', resolve));
+  let chatter = '';
   let open = true;
   let onEnd: (error?: Error) => void = () => {};
   const end = (error?: Error): void => {
@@ -71,18 +75,27 @@ export function openSession([command = '', ...args]: string[]): Session {
   // Something that a script left behind may hold the pipes open.
   child.on('exit', () => setTimeout(end, 200).unref());
   child.stdin.on('error', () => {});
+  child.stdout.on('data', () => {});
+  child.stderr.on('data', (chunk) => {
+    chatter = (chatter + chunk).slice(-2000);
+  });
   // An idle session must not keep this process alive; a running script's timer does.
   for (const handle of [child, child.stdin, child.stdout, child.stderr]) (handle as Socket).unref();
 
-  function close(): void {
+  async function close(): Promise<void> {
     open = false;
     child.stdin.end();
-    setTimeout(() => child.kill(), 1000).unref();
+    const timer = setTimeout(() => child.kill('SIGKILL'), 1000);
+    await exited;
+    clearTimeout(timer);
+    for (const stream of [child.stdout, child.stderr]) stream.destroy();
   }
 
   async function run(script: string, options: RunOptions): Promise<ShellResult> {
     const { timeoutMs = DEFAULT_TIMEOUT_MS, signal } = options;
+    signal?.throwIfAborted();
     const mark = randomUUID();
+    const request = frame(script, options, mark);
     const { promise: failure, reject } = rejection();
     const abort = (): void => reject(signal?.reason);
     const timer = setTimeout(() => reject(new Error(`The host did not answer in ${timeoutMs / 1000} s.`)), timeoutMs);
@@ -92,13 +105,11 @@ export function openSession([command = '', ...args]: string[]): Session {
       reject(new ConnectionError(error?.message ?? (err.text().replaceAll(mark, '').trim() || 'The shell ended.')));
     signal?.addEventListener('abort', abort);
     try {
-      signal?.throwIfAborted();
-      child.stdin.write(frame(script, options, mark));
+      child.stdin.write(request);
       const [stdout, stderr] = await Promise.race([Promise.all([out.framed, err.framed]), failure]);
       return { stdout, stderr: stderr.slice(0, -3), exitCode: Number(stderr.slice(-3)) };
     } catch (error) {
-      close();
-      for (const stream of [child.stdout, child.stderr]) stream.removeAllListeners('data');
+      void close();
       throw error;
     } finally {
       onEnd = () => {};
@@ -107,7 +118,7 @@ export function openSession([command = '', ...args]: string[]): Session {
     }
   }
 
-  return { run, close, isOpen: () => open };
+  return { run, close, isOpen: () => open, chatter: () => chatter };
 }
 
 function rejection(): { promise: Promise<never>; reject: (reason: unknown) => void } {

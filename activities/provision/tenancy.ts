@@ -1,30 +1,37 @@
-import { PermanentError } from '../../core/errors.js';
+import { HostLostError } from '../../core/errors.js';
 import type { HostSpec } from '../../core/grid/host.js';
-import { releaseLease, renewLease, takeLease } from './lease.js';
-import { type Machine, nameOf, type Tenancy, type Waiting } from './machine.js';
+import { renewLease } from './lease.js';
+import { type Machine, nameOf, type Tenancy } from './machine.js';
+import type { Taking } from './providers/provider.js';
+import { providerOf } from './providers/providers.js';
+import { extendRental, listRentals } from './rental.js';
+import { listJobs } from './slurm.js';
 
 export { leaseMs, type Machine, type Tenancy } from './machine.js';
 export { openHost } from './open.js';
 export { releaseOrigin, renewOrigin, takeOrigin } from './origin.js';
+export { UnreachableError } from './ssh.js';
 
-const access = { via: 'local' } as const;
+/** Adopts or creates the machine and takes its lease, or says what it waits for; then ask again. */
+export const takeHost = (spec: HostSpec, tenancy: Tenancy, signal?: AbortSignal): Promise<Taking> =>
+  providerOf(spec).take(spec, tenancy, signal);
 
-export async function takeHost(
-  spec: HostSpec,
-  tenancy: Tenancy,
-  signal?: AbortSignal,
-): Promise<{ held: true; machine: Machine } | Waiting> {
-  if (spec.provider !== 'local' && spec.provider !== 'worker')
-    throw new PermanentError(`No provider ${spec.provider}.`);
-  const taken = await takeLease(access, 'host', tenancy, signal);
-  if (!taken.held) return taken;
-  return { held: true, machine: { access, lease: taken.lease, dir: taken.dir, bindAddress: '127.0.0.1' } };
+/** Goes by name, so it also undoes a `takeHost` that failed half way. */
+export const releaseHost = (spec: HostSpec, tenancy: Tenancy): Promise<void> => providerOf(spec).release(spec, tenancy);
+
+async function isGone({ access, rental }: Machine, name: string): Promise<boolean> {
+  if (rental) return !(await listRentals(rental)).some((listed) => listed.name === name);
+  if (access.via !== 'slurm') return false;
+  return !(await listJobs(`--name=${name}`)).some(({ id, state }) => id === access.job && state === 'RUNNING');
 }
 
+/** Throws `HostLostError` if the machine is no longer ours, and another error if that cannot be told. */
 export async function renewHost(machine: Machine, tenancy: Tenancy): Promise<void> {
-  await renewLease(machine.access, machine.lease, tenancy.host);
-}
-
-export async function releaseHost(_spec: HostSpec, tenancy: Tenancy): Promise<void> {
-  await releaseLease(access, 'host', nameOf(tenancy));
+  try {
+    await renewLease(machine.access, machine.lease, tenancy.host);
+    await extendRental(machine, nameOf(tenancy));
+  } catch (error) {
+    if (error instanceof HostLostError || !(await isGone(machine, nameOf(tenancy)).catch(() => false))) throw error;
+    throw new HostLostError(`The ${machine.rental ? 'rental' : 'Slurm job'} of ${tenancy.host} has ended.`);
+  }
 }

@@ -31,6 +31,7 @@ export const hostSchema = z.discriminatedUnion('provider', [
     provider: z.literal('slurm'),
     partition: text.optional(),
     gres: text.optional(),
+    timeLimitMinutes: z.int().positive().optional().describe("The job's time limit; by default 240."),
     sbatch: z.array(z.string()).optional().describe('More arguments for sbatch.'),
     ...common,
   }),
@@ -40,6 +41,11 @@ export const hostSchema = z.discriminatedUnion('provider', [
     list: argumentList,
     release: argumentList,
     renew: argumentList.optional(),
+    ttlMinutes: z
+      .int()
+      .positive()
+      .optional()
+      .describe('How long a machine lives after acquire or renew; by default 30, or 720 without renew.'),
     workingDir: text.optional().describe("Where these programs run; by default the plan's folder."),
     ...ssh,
     ...common,

@@ -65,9 +65,10 @@ renew() {
 # Ends a lease of this user, with everything that was started under it.
 evict() (
   entry=${1##*/}
-  if is_mine "$1"; then mkdir "$1/ended" 2>/dev/null; fi
+  if is_mine "$1"; then mkdir "$1/ended" || [ -d "$1/ended" ] || rm -f "$1/lease"; fi 2>/dev/null
   case $entry in held.origin-*) ;; *) clear_folder "$work/${entry##*.}" || exit 1 ;; esac
-  if is_mine "$1"; then rm -rf "$1" 2>/dev/null || [ ! -e "$1" ] || rm -rf "$1"; fi
+  # If it is live again, it is a new lease of that name.
+  if is_mine "$1" && ! is_live "$1"; then rm -rf "$1" 2>/dev/null || [ ! -e "$1" ] || rm -rf "$1"; fi
 )
 
 clear_folder() (
@@ -148,7 +149,8 @@ take() {
   mine=$leases/held.$scope.$name
   while :; do
     evict_superseded
-    if [ "$(renew "$mine" "$seconds")" = held ]; then
+    outcome=$(renew "$mine" "$seconds") || exit 1
+    if [ "$outcome" = held ]; then
       case $scope in origin-*) ;; *) mkdir -p "$work/$name/processes" || exit 1 ;; esac
       printf 'held\n%s\n%s\n' "$mine" "$work/$name"
       return

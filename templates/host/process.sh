@@ -2,8 +2,10 @@
 # Supervised processes. Each has a folder:
 #   supervisor   a link whose text is "PID BIRTH"; making it is what lets only one supervisor start
 #   leader       "PID BIRTH MARK"; MARK is in the environment of everything that the process starts
-#   log, log.1   its output       clean-up   a script      exit   its exit code
-#   stop         it was asked to stop        gone          nothing of it is left
+#   log, log.1   its output
+#   clean-up     a script, kept until it has succeeded
+#   exit         its exit code
+#   stop, gone   it was asked to stop; none of its processes is left
 
 GRACE_SECONDS=3
 
@@ -36,7 +38,7 @@ marked_pids() {
 
 # Sets known to "PID/BIRTH" of all that is ours: what was known or is marked, and their children and groups.
 find_members() {
-  known=$(process_table | awk -v known=" $known " -v marked=" $(marked_pids "$mark" | tr '\n' ' ')" -v group="$group" '
+  known=$(process_table | awk -v known=" $known " -v marked=" $(marked_pids "$mark" | tr '\n' ' ')" -v group="$group" -v self=$$ '
     { parent[$1] = $2; groupOf[$1] = $3; birth[$1] = $4 }
     END {
       do {
@@ -45,7 +47,8 @@ find_members() {
           if (pid in ours) continue
           if (index(known, " " pid "/" birth[pid] " ") || index(marked, " " pid " ") || groupOf[pid] == group ||
               parent[pid] in ours || groupOf[pid] in groups) {
-            ours[pid]; groups[groupOf[pid]]; grew = 1
+            ours[pid]; grew = 1
+            if (groupOf[pid] != groupOf[self]) groups[groupOf[pid]]
             printf "%s/%s ", pid, birth[pid]
           }
         }
@@ -76,6 +79,7 @@ run_clean_up() {
     [ "$(date +%s)" -le "$limit" ] || kill -s KILL "$cleaner"
     sleep 0.05
   done
+  wait "$cleaner" && rm -f "$1/clean-up"
 }
 
 # FOLDER [GROUP]. Only the supervisor may name the group: to anyone later, that number may have been reused.
@@ -108,7 +112,11 @@ stop_process() {
     kill -s CONT "$supervisor"
     while is_supervised "$1"; do sleep 0.05; done
   fi 2>/dev/null
-  [ ! -d "$1" ] || [ -e "$1/gone" ] || end_process "$1" || fail "${1##*/} is still there a minute after SIGKILL."
+  if [ -e "$1/gone" ]; then
+    run_clean_up "$1" || true
+  else
+    end_process "$1" || [ ! -d "$1" ] || fail "${1##*/} is still there a minute after SIGKILL."
+  fi
 }
 
 process_state() {

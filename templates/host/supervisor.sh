@@ -20,7 +20,7 @@ exec_in_session() {
 
 # The log is opened for appending, so it can be cut under its writer.
 trim_log() {
-  [ "$(($(wc -c <"$1/log")))" -gt "$LOG_BYTES" ] || return 0
+  [ "$(($(wc -c <"$1/log") + 0))" -gt "$LOG_BYTES" ] || return 0
   tail -c "$LOG_BYTES" "$1/log" >"$1/log.1"
   true >"$1/log"
 }
@@ -44,6 +44,7 @@ supervise() {
   touch "$held/running.$$" "$folder/log"
   printf '%s' "$clean_up" >"$folder/clean-up"
   if ! is_live "$held" || [ -e "$folder/stop" ] || ! cd "$working_dir" 2>>"$folder/log"; then
+    rm -f "$folder/clean-up"
     echo 127 >"$folder/exit"
     touch "$folder/gone"
   else
@@ -54,7 +55,7 @@ supervise() {
     while [ -z "$asked" ] && is_live "$held"; do
       trim_log "$folder"
       sleep 1 &
-      wait $!
+      wait $! || kill -s KILL $!
     done
     is_live "$held" || [ -e "$held/ended" ] || echo 'seatrial: stopped, because the lease lapsed' >>"$folder/log"
     end_process "$folder" "${leader:-none}" && wait "$recorder"
@@ -72,11 +73,12 @@ start_process() {
   is_live "$2" || { echo lost && return; }
   if [ -e "$1/stop" ]; then stop_process "$1" && rm -rf "$1"; fi
   mkdir -p "$1" || exit 1
+  requests=${1%/processes/*}/requests
   if [ -L "$1/supervisor" ]; then
     :
-  elif [ -p "$2/requests" ]; then
+  elif [ -p "$requests" ]; then
     # Slurm kills what a step leaves behind, so the job itself is asked to start the supervisor.
-    mkfifo -m 600 "$1/request.$$" && echo "$1/request.$$" >"$2/requests" && printf '%s\n' "$3" >"$1/request.$$"
+    mkfifo -m 600 "$1/request.$$" && echo "$1/request.$$" >"$requests" && printf '%s\n' "$3" >"$1/request.$$"
     rm -f "$1/request.$$"
   else
     (printf '%s\n' "$3" | spawn_supervisor &) >/dev/null 2>&1

@@ -1,0 +1,142 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { findLeftovers, removeLeftover } from '../../activities/provision/leftovers.js';
+import { nameOf } from '../../activities/provision/machine.js';
+import { releaseHost, renewHost, takeHost } from '../../activities/provision/tenancy.js';
+import { HostLostError, PermanentError } from '../../core/errors.js';
+import { tempDir } from '../support/files.js';
+import { canRunSshHosts, startSshHost } from '../support/netns.js';
+import { eventually, hold, isAlive, lapse, newTenancy } from './holding.js';
+import { providerSuite } from './provider-suite.js';
+
+const sh = (script) => ['sh', '-c', script];
+
+/** A cloud whose machines are files that hold their deadlines. */
+function newCloud({ provider: _, address = '', ...login } = {}) {
+  const workingDir = tempDir();
+  const machines = join(workingDir, 'machines');
+  mkdirSync(machines);
+  const note = (role) => `echo ${role} >>calls; echo "$SEATRIAL_DEADLINE" >"machines/$SEATRIAL_NAME"`;
+  const spec = {
+    provider: 'command',
+    ...login,
+    workingDir,
+    acquire: sh(note('acquire')),
+    renew: sh(note('renew')),
+    release: sh('rm "machines/$SEATRIAL_NAME"'),
+    list: sh(`printf '[%s]' "$(ls machines | sed 's/.*/{"name":"&","address":"${address}"}/' | paste -sd, -)"`),
+  };
+  const calls = () => readFileSync(join(workingDir, 'calls'), 'utf8').trim().split('\n');
+  return { spec, machines, calls, rented: () => readdirSync(machines) };
+}
+
+describe("the user's programs", () => {
+  test('a machine without an address is waited for, and not rented twice', async () => {
+    const { spec, calls, rented } = newCloud();
+    const tenancy = newTenancy();
+    for (let ask = 0; ask < 2; ask++) expect((await takeHost(spec, tenancy)).waitingFor).toMatch(/to start/);
+    expect(calls()).toEqual(['acquire']);
+    await releaseHost(spec, tenancy);
+    expect(rented()).toEqual([]);
+  });
+
+  test('exit code 75 means no capacity for now', async () => {
+    const spec = { ...newCloud().spec, acquire: sh('echo sold out >&2; exit 75') };
+    expect(await takeHost(spec, newTenancy())).toEqual({ held: false, waitingFor: expect.stringMatching(/sold out/) });
+  });
+
+  test.each([
+    [{ acquire: sh('echo over quota >&2; exit 1') }, /acquire program ended with code 1: over quota/],
+    [{ acquire: ['true'] }, /list program does not show seatrial-/],
+    [{ acquire: ['./absent'] }, /acquire program could not be started/],
+    [{ list: ['true'] }, /JSON array/],
+    [{ list: ['echo', '[{"id":1}]'] }, /JSON array.*name/s],
+  ])('a mistake is named: %j', async (settings, message) => {
+    const error = await takeHost({ ...newCloud().spec, ...settings }, newTenancy()).catch((thrown) => thrown);
+    expect(error).toBeInstanceOf(PermanentError);
+    expect(error.message).toMatch(message);
+  });
+
+  test('a cancelled acquire is killed whole, and what it made is released by name', async () => {
+    const { spec, rented } = newCloud();
+    const tenancy = newTenancy();
+    const controller = new AbortController();
+    const acquire = sh('touch "machines/$SEATRIAL_NAME"; sleep 600 & echo $! >pid; wait');
+    const taking = takeHost({ ...spec, acquire }, tenancy, controller.signal);
+    const pid = () => readFileSync(join(spec.workingDir, 'pid'), 'utf8');
+    await eventually(pid).toMatch(/\n/);
+    controller.abort(new Error('cancelled'));
+    await expect(taking).rejects.toThrow('cancelled');
+    expect([isAlive(Number(pid())), rented()]).toEqual([false, [nameOf(tenancy)]]);
+    await releaseHost(spec, tenancy);
+    expect(rented()).toEqual([]);
+  });
+
+  test('a release counts only when a listing that succeeded shows nothing', async () => {
+    const { spec, rented } = newCloud();
+    const tenancy = newTenancy();
+    await takeHost(spec, tenancy);
+    await expect(releaseHost({ ...spec, release: ['false'] }, tenancy)).rejects.toThrow(/still rented/);
+    await releaseHost({ ...spec, release: sh('(sleep 0.3; rm machines/*) >/dev/null 2>&1 &') }, tenancy);
+    expect(rented()).toEqual([]);
+    await takeHost(spec, tenancy);
+    await expect(releaseHost({ ...spec, list: sh('echo []; exit 1') }, tenancy)).rejects.toThrow(/list program/);
+    expect(rented()).toEqual([]);
+  });
+});
+
+describe.skipIf(!canRunSshHosts)('a rented machine', () => {
+  let remote;
+  let cloud;
+  beforeAll(async () => {
+    remote = await startSshHost();
+    cloud = newCloud(remote.spec);
+  });
+  afterAll(() => remote?.stop());
+
+  providerSuite(() => cloud.spec);
+
+  test('has its deadline moved now and then, and a failure to move it is told in time', async () => {
+    const { spec, calls, machines } = newCloud(remote.spec);
+    const tenancy = newTenancy();
+    const { machine } = await hold(spec, tenancy);
+    const minutesLeft = (Number(readFileSync(join(machines, nameOf(tenancy)), 'utf8')) - Date.now() / 1000) / 60;
+    expect(Math.ceil(minutesLeft / 5 - 0.1) * 5).toBe(30);
+    const renewAfter = (minutes, renew = spec.renew) => {
+      writeFileSync(join(machine.lease, 'renewed'), String(Math.floor(Date.now() / 1000) - minutes * 60));
+      return renewHost({ ...machine, rental: { ...machine.rental, renew } }, tenancy);
+    };
+    await renewAfter(1);
+    expect(calls()).toEqual(['acquire', 'renew']);
+    await renewAfter(6);
+    await renewHost(machine, tenancy);
+    expect(calls()).toEqual(['acquire', 'renew', 'renew']);
+    await renewAfter(6, ['false']);
+    await expect(renewAfter(16, ['false'])).rejects.toThrow(/renew program ended with code 1/);
+    await releaseHost(spec, tenancy);
+  });
+
+  test('that does not answer is lost only once it is no longer listed', async () => {
+    const { spec, machines } = newCloud(remote.spec);
+    const tenancy = newTenancy();
+    const { machine } = await hold(spec, tenancy);
+    const silent = { ...machine, access: { via: 'ssh', target: { ...machine.access.target, port: 2222 } } };
+    await expect(renewHost(silent, tenancy)).rejects.toThrow(/refused/);
+    lapse(machine);
+    rmSync(join(machines, nameOf(tenancy)));
+    await expect(renewHost(silent, tenancy)).rejects.toThrow(HostLostError);
+  });
+
+  test("is collected once its lease has lapsed, and the user's other machines are not", async () => {
+    const { spec, machines, rented } = newCloud(remote.spec);
+    writeFileSync(join(machines, 'seatrial-production'), '');
+    const tenancy = newTenancy();
+    const { machine } = await hold(spec, tenancy);
+    lapse(machine);
+    const { leftovers } = await findLeftovers([spec]);
+    expect(leftovers).toMatchObject([{ kind: 'rental', name: nameOf(tenancy) }]);
+    await removeLeftover(leftovers[0]);
+    expect([rented(), existsSync(machine.dir)]).toEqual([['seatrial-production'], false]);
+  });
+});

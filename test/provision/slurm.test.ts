@@ -1,0 +1,100 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync, readFileSync } from 'node:fs';
+import { execa } from 'execa';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { findLeftovers, removeLeftover } from '../../activities/provision/leftovers.js';
+import { disconnect } from '../../activities/provision/shell.js';
+import { releaseHost, renewHost, takeHost } from '../../activities/provision/tenancy.js';
+import { HostLostError, PermanentError } from '../../core/errors.js';
+import { tempDir } from '../support/files.js';
+import { canRunSlurm, startSlurm } from '../support/slurm.js';
+import { eventually, hold, isAlive, lapse, newTenancy, startSleeper } from './holding.js';
+import { providerSuite } from './provider-suite.js';
+
+const spec = { provider: 'slurm', partition: 'main' };
+
+function setEnv(name, value) {
+  vi.stubEnv(name, value);
+  onTestFinished(() => vi.unstubAllEnvs());
+}
+
+test('a machine without Slurm says where to run', async () => {
+  setEnv('PATH', tempDir());
+  const error = await takeHost(spec, newTenancy()).catch((thrown) => thrown);
+  expect(error).toBeInstanceOf(PermanentError);
+  expect(error.message).toMatch(/not on PATH.*login node/);
+});
+
+describe.skipIf(!canRunSlurm)('slurm', () => {
+  let cluster;
+  beforeAll(async () => {
+    cluster = await startSlurm();
+    Object.assign(process.env, cluster.env);
+  });
+  afterAll(() => cluster?.stop());
+  const queue = async () => (await cluster.run('squeue', '--noheader', '--format=%i')).split('\n').filter(Boolean);
+
+  providerSuite(() => spec);
+
+  test('racing tries share one job, which has no token, outlives its steps and ends with its lease', async () => {
+    const token = randomUUID();
+    setEnv('HF_TOKEN', token);
+    const tenancy = newTenancy();
+    await Promise.all([takeHost(spec, tenancy), takeHost(spec, tenancy)]);
+    const { host, machine } = await hold(spec, tenancy);
+    expect(await queue()).toEqual([machine.access.job]);
+    expect((await execa('grep', ['-rlF', '-D', 'skip', token, cluster.dir], { reject: false })).exitCode).toBe(1);
+
+    const pid = await startSleeper(host, 'server');
+    await disconnect(machine.access);
+    // This cluster does not kill what a step leaves behind, as one with cgroups would; so ask whose it is.
+    const variables = readFileSync(`/proc/${pid}/environ`, 'utf8').split('\0');
+    expect(variables.filter((each) => /^SLURM_(JOB|STEP)_ID=/.test(each))).toEqual([
+      `SLURM_JOB_ID=${machine.access.job}`,
+    ]);
+
+    lapse(machine);
+    await eventually(queue).toEqual([]);
+    expect([isAlive(pid), existsSync(host.dir)]).toEqual([false, false]);
+  });
+
+  test('a queued job is waited for, and collected once nobody asks for it; a cancelled job is a lost host', async () => {
+    const tenancy = newTenancy();
+    const { machine, host } = await hold(spec, tenancy);
+    const pid = await startSleeper(host, 'server');
+    const bystander = await cluster.run('sbatch', '--parsable', '--hold', '--job-name=seatrial-mine', '--wrap=true');
+    const queued = newTenancy();
+    expect((await takeHost(spec, queued)).waitingFor).toMatch(/^Slurm job \d+ \(pending/);
+    expect((await findLeftovers([spec])).leftovers).toEqual([]);
+
+    setEnv('SEATRIAL_LEASE_SECONDS', '1');
+    await takeHost(spec, queued);
+    await eventually(async () => (await findLeftovers([spec])).leftovers).toMatchObject([{ kind: 'job' }]);
+    await removeLeftover((await findLeftovers([spec])).leftovers[0]);
+    expect((await queue()).sort()).toEqual([machine.access.job, bystander].sort());
+
+    await cluster.run('scancel', machine.access.job, bystander);
+    await eventually(queue).toEqual([]);
+    await expect(renewHost(machine, tenancy)).rejects.toThrow(HostLostError);
+    expect(isAlive(pid)).toBe(false);
+    await releaseHost(spec, tenancy);
+  });
+
+  test('the cluster listens on loopback only', async () => {
+    const { stdout } = await execa('ss', ['-Hltnp']);
+    const ports = readFileSync(cluster.env.SLURM_CONF, 'utf8').match(/(?<=Port=)\d+/g);
+    const addresses = stdout.match(new RegExp(`\\S+(?=:(${ports.join('|')}) )`, 'g'));
+    expect(addresses).toEqual(['127.0.0.1', '127.0.0.1']);
+  });
+
+  test.each([
+    [{ partition: 'absent' }, /invalid partition.*`partition`/is],
+    [{ gres: 'gpu:1' }, /generic resource.*`gres`/is],
+    [{ timeLimitMinutes: 601 }, /PartitionTimeLimit.*timeLimitMinutes/],
+  ])('a job that cannot start is refused, and not left in the queue: %j', async (settings, message) => {
+    const error = await hold({ ...spec, ...settings }, newTenancy()).catch((thrown) => thrown);
+    expect(error).toBeInstanceOf(PermanentError);
+    expect(error.message).toMatch(message);
+    expect(await queue()).toEqual([]);
+  });
+});

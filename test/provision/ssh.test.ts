@@ -1,0 +1,140 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { findLeftovers } from '../../activities/provision/leftovers.js';
+import { releaseHost, renewHost, takeHost, UnreachableError } from '../../activities/provision/tenancy.js';
+import { HostLostError, PermanentError } from '../../core/errors.js';
+import { tempDir, tempFile } from '../support/files.js';
+import { canRunSshHosts, startSshHost } from '../support/netns.js';
+import { eventually, hold, isAlive, newTenancy, SERVER, startSleeper } from './holding.js';
+import { providerSuite } from './provider-suite.js';
+
+describe.skipIf(!canRunSshHosts)('ssh', () => {
+  let remote;
+  let strict;
+  beforeAll(async () => {
+    const banner = tempFile('banner', 'Authorised use only\n');
+    remote = await startSshHost({ config: [`Banner ${banner}`] });
+    strict = await startSshHost({ config: ['AllowTcpForwarding no'] });
+  });
+  afterAll(() => Promise.all([remote?.stop(), strict?.stop()]));
+
+  const withOptions = (options) => ({ ...remote.spec, sshOptions: { ...remote.spec.sshOptions, ...options } });
+
+  async function holdForTest(spec) {
+    const tenancy = newTenancy();
+    const held = await hold(spec, tenancy);
+    onTestFinished(async () => {
+      await held.host.close();
+      await releaseHost(spec, tenancy);
+    });
+    return { ...held, tenancy };
+  }
+
+  async function serve(host) {
+    const port = await host.freePort();
+    await host.start({ name: 'server', argv: [process.execPath, '-e', SERVER, host.bindAddress, String(port)] });
+    await eventually(() => host.portInUse(port)).toBe(true);
+    return port;
+  }
+
+  providerSuite(() => remote.spec);
+
+  test('two machines are held at once, and two names for one machine are not', async () => {
+    const [one, two] = await Promise.all([holdForTest(remote.spec), holdForTest(strict.spec)]);
+    expect([one.host.bindAddress, two.host.bindAddress]).toEqual([remote.address, strict.address]);
+    const alias = { ...withOptions({ HostName: remote.address }), address: 'alias' };
+    const waitingFor = `campaign ${one.tenancy.campaign}`;
+    expect(await takeHost(alias, { ...one.tenancy, host: 'other' })).toEqual({ held: false, waitingFor });
+  });
+
+  test('many scripts at once all get through, and later ones log in no more', async () => {
+    const { host } = await holdForTest(remote.spec);
+    const connection = async () => (await host.run('echo "$SSH_CONNECTION"')).stdout;
+    const first = await Promise.all(Array.from({ length: 30 }, connection));
+    expect(first).toContain(await connection());
+  });
+
+  test('`tunnel: true` keeps the server on loopback, and the tunnel ends with the handle', async () => {
+    const { host } = await holdForTest({ ...remote.spec, tunnel: true });
+    expect(host.bindAddress).toBe('127.0.0.1');
+    const port = await serve(host);
+    const route = await host.reach(port);
+    expect([route.tunnelled, (await fetch(route.origin)).status]).toEqual([true, 200]);
+    expect(await host.reach(port)).toEqual(route);
+    await host.close();
+    await expect(fetch(route.origin)).rejects.toThrow();
+  });
+
+  test('a port behind a firewall is reached through a tunnel', async () => {
+    const { host } = await holdForTest(remote.spec);
+    const port = await serve(host);
+    const rule = ['ipproto', 'tcp', 'sport', String(port), 'to', `${remote.nearAddress}/32`, 'blackhole'];
+    await execa('ip', ['-n', remote.namespace, 'rule', 'add', ...rule]);
+    const route = await host.reach(port);
+    expect([route.tunnelled, (await fetch(route.origin)).status]).toEqual([true, 200]);
+  });
+
+  test('a host behind a jump host is never taken for whatever has its address here', async () => {
+    const { address, identityFile, sshOptions } = remote.spec;
+    const known = `UserKnownHostsFile=${sshOptions.UserKnownHostsFile}`;
+    const ProxyCommand = `ssh -i ${identityFile} -o ${known} -W ${address}:22 root@${address}`;
+    const { host } = await holdForTest({
+      ...withOptions({ ProxyCommand, HostKeyAlias: address }),
+      address: '127.0.0.1',
+    });
+    const route = await host.reach(await serve(host));
+    expect([route.tunnelled, (await fetch(route.origin)).status]).toEqual([true, 200]);
+  });
+
+  test('a host that forbids tunnels says so', async () => {
+    const { host } = await holdForTest({ ...strict.spec, tunnel: true });
+    await expect(host.reach(await host.freePort())).rejects.toThrow(/forbids ssh tunnels.*AllowTcpForwarding/);
+  });
+
+  test('a cut link is no lost host until the lease lapses, and then the server ends by itself', async () => {
+    const spec = withOptions({ ConnectTimeout: '1', ServerAliveInterval: '1', ServerAliveCountMax: '1' });
+    const { host, machine, tenancy } = await holdForTest(
+      withOptions({ ServerAliveInterval: '1', ServerAliveCountMax: '2' }),
+    );
+    const pid = await startSleeper(host, 'server');
+    vi.stubEnv('SEATRIAL_LEASE_SECONDS', '2');
+    await renewHost(machine, tenancy);
+    vi.unstubAllEnvs();
+    await remote.cut();
+    try {
+      const [renewal, taking, found] = await Promise.all([
+        renewHost(machine, tenancy).catch((error) => error),
+        takeHost(spec, newTenancy()).catch((error) => error),
+        findLeftovers([spec]),
+      ]);
+      expect(renewal.name).toBe('ConnectionError');
+      expect(taking).toBeInstanceOf(UnreachableError);
+      expect(taking.message).toMatch(/(timed out|No route).*Check `address`/s);
+      expect(found.unreachable).toEqual([expect.stringContaining(remote.address)]);
+      await eventually(() => isAlive(pid)).toBe(false);
+    } finally {
+      await remote.restore();
+    }
+    await eventually(() => renewHost(machine, tenancy).catch((error) => error)).toBeInstanceOf(HostLostError);
+  });
+
+  test('each reason for a failed login comes with its remedy', async () => {
+    const changed = join(tempDir(), 'known_hosts');
+    const othersKey = readFileSync(strict.spec.sshOptions.UserKnownHostsFile, 'utf8');
+    writeFileSync(changed, othersKey.replace(strict.address, remote.address));
+    const cases = [
+      [{ ...remote.spec, identityFile: strict.spec.identityFile }, /Permission denied.*ssh-agent/s],
+      [withOptions({ UserKnownHostsFile: tempFile('known_hosts', '') }), /host key is not known/],
+      [withOptions({ UserKnownHostsFile: changed }), /host key has changed/],
+      [{ ...remote.spec, port: 2222 }, /Connection refused.*`port`/s],
+      [withOptions({ Colour: 'blue' }), /colour.*sshOptions/s],
+    ];
+    for (const [spec, message] of cases) {
+      const error = await takeHost(spec, newTenancy()).catch((thrown) => thrown);
+      expect(error).toBeInstanceOf(PermanentError);
+      expect(error.message).toMatch(message);
+    }
+  });
+});
