@@ -45,7 +45,7 @@ const MAX_LENGTH = 200;
 const RULE = /^([^\s<>=!≤≥≠]+)\s*([<>=!≤≥≠]+)\s*(\S.*)$/;
 const VALUE = /^(\$?)\s*((?:\d+(?:_\d+)*(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?)\s*(\D*)$/i;
 
-function unknownMetric(name: string): string {
+export function unknownMetric(name: string): string {
   const bare = findQuantity(name.replace(/^steady\./, ''));
   if (bare?.statistics && findMetric(`${name}.avg`)) {
     return `${name} needs a statistic, such as ${name}.avg, ${name}.p90 or ${name}.max.`;

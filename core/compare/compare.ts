@@ -1,0 +1,177 @@
+import { InputError } from '../errors.js';
+import type { Summary } from '../formats/summary.js';
+import { formatShare } from '../metrics/format.js';
+import { unknownMetric } from '../metrics/rule.js';
+import { findMetric } from '../metrics/table.js';
+import { tidy } from '../statistics/sample.js';
+import { holm } from '../statistics/significance.js';
+import { type Matching, matchResults, type Pair } from './match.js';
+import { type Difference, differencesOf } from './setup.js';
+import { isHigherBetter, type Test, testErrors, testMetric, usualMetrics } from './tests.js';
+
+export type CompareVerdict = 'regressed' | 'improved' | 'unchanged' | 'inconclusive';
+
+export interface CompareOptions {
+  /** By default `ttft.p95`, `tpot.p50` and `throughput.output`. Errors are always compared. */
+  metrics?: string[];
+  /** The smallest change that matters, as a fraction. */
+  threshold?: number;
+  /** Run-to-run noise known from elsewhere, as a fraction, for results without repeats. */
+  noise?: number;
+  /** Deployment ids to set against each other, in place of equal ids. */
+  pairs?: Pair<string>[];
+}
+
+export interface Change {
+  /** As named in the second campaign. */
+  deployment: string;
+  scenario: string;
+  metric: string;
+  before?: number;
+  after?: number;
+  /** after / before − 1; for `errorRate`, after − before. */
+  change?: number;
+  /** Its 95% interval. */
+  interval?: [number, number];
+  verdict: CompareVerdict;
+  /** Why it is inconclusive. */
+  reason?: string;
+}
+
+export interface Comparison {
+  verdict: CompareVerdict;
+  before: string;
+  after: string;
+  threshold: number;
+  changes: Change[];
+  differences: Difference[];
+  unmatched: Matching['unmatched'];
+  notes: string[];
+}
+
+const THRESHOLD = 0.05;
+
+/** Chances of any false alarm in a whole comparison: to call a change, and to hold back from calling none. */
+const CALL = 0.01;
+const SUSPECT = 0.1;
+
+/** `unchanged` must rule out a change of this many thresholds. */
+const RULED_OUT = 3;
+
+/** A time to a chunk is not measured more finely than this. */
+const LEAST_MS = 1;
+
+type Judgement = Pick<Change, 'verdict' | 'reason'>;
+const unsure = (reason: string): Judgement => ({ verdict: 'inconclusive', reason });
+
+function judge(
+  { metric, flaw, ratios }: Test,
+  [before, after]: Pair<number>,
+  p: number | undefined,
+  threshold: number,
+): Judgement {
+  if (flaw) return unsure(flaw);
+  if (p === undefined) return unsure('There are no repeats to show the noise.');
+  const tiny = /^(steady\.)?(ttft|ttfa|e2e|queue)\./.test(metric) && Math.abs(after - before) < LEAST_MS;
+  if (tiny) return { verdict: 'unchanged' };
+  const matters = Math.abs(after - before) >= threshold * before;
+  if (matters && p <= CALL) return { verdict: after > before === isHigherBetter(metric) ? 'improved' : 'regressed' };
+  if (matters && p <= SUSPECT) return unsure('It may be real, but is not clearly beyond the noise. Add repeats.');
+  if (metric === 'errorRate' && before === 0 && after > 0) {
+    return unsure('Requests failed where none did before, though too few to rule out chance.');
+  }
+  const widest = Math.max(...(ratios ?? [1]).map((ratio) => Math.abs(Math.log(ratio))));
+  if (widest > Math.log(1 + RULED_OUT * threshold)) return unsure('The noise could hide a large change. Add repeats.');
+  return { verdict: 'unchanged' };
+}
+
+function changeOf(test: Test, p: number | undefined, threshold: number): Change {
+  const { pair, metric, ratios } = test;
+  const [before, after] = pair.map(({ metrics }) => metrics[metric]);
+  const values: Pair<number> = [before ?? Number.NaN, after ?? Number.NaN];
+  const change = metric === 'errorRate' ? values[1] - values[0] : values[1] / values[0] - 1;
+  return {
+    deployment: pair[1].deployment,
+    scenario: pair[1].scenario,
+    metric,
+    before,
+    after,
+    change: Number.isFinite(change) ? tidy(change, 6) : undefined,
+    interval: ratios && [tidy(ratios[0] - 1, 4), tidy(ratios[1] - 1, 4)],
+    ...judge(test, values, p, threshold),
+  };
+}
+
+function checkMetric(name: string): void {
+  const info = findMetric(name);
+  if (!info) throw new InputError(unknownMetric(name));
+  if (info.better === 'neither') throw new InputError(`${name} is neither better high nor low, so it cannot regress.`);
+  if (info.source === 'launch' || info.source === 'campaign') {
+    throw new InputError(`${name} is not measured anew in each trial, so its noise is unknown.`);
+  }
+}
+
+function testsOf({ results }: Matching, { metrics, noise }: CompareOptions): Test[] {
+  const wanted = new Map(results.map((pair) => [pair, metrics?.length ? metrics : usualMetrics(pair)]));
+  const byPair = new Map(results.map((pair) => [pair, [] as Test[]]));
+  for (const metric of new Set([...wanted.values()].flat().filter((name) => name !== 'errorRate'))) {
+    const pairs = results.filter((pair) => wanted.get(pair)?.includes(metric));
+    for (const test of testMetric(pairs, metric, noise)) byPair.get(test.pair)?.push(test);
+  }
+  return [...byPair].flatMap(([pair, tests]) => [...tests, ...testErrors(pair, metrics?.includes('errorRate'))]);
+}
+
+function notesOn(a: Summary, b: Summary, { deployments }: Matching, tests: Test[], noise?: number): string[] {
+  const notes = [a, b].flatMap(({ id, smoke }) =>
+    smoke ? `${id} is a smoke run, whose few requests show no speed.` : [],
+  );
+  const single = tests.filter(({ pair, flaw }) => !flaw && pair.every(({ trials }) => !trials));
+  if (single.some(({ metric }) => metric !== 'errorRate')) {
+    notes.push(
+      noise === undefined
+        ? 'One trial on each side cannot tell a change from noise, however large it looks. ' +
+            'Run both with repeats: 5, or state the noise that you know with --noise.'
+        : `Where there are no repeats, run-to-run noise is assumed to be ${formatShare(noise)}.`,
+    );
+  }
+  for (const [before, after] of deployments) {
+    for (const now of b.searches?.filter(({ deployment }) => deployment === after.id) ?? []) {
+      const then = a.searches?.find(({ deployment, search }) => deployment === before.id && search === now.search);
+      const limits = `${then?.best ?? 'none'} before and ${now.best ?? 'none'} after`;
+      if (then) notes.push(`${after.id} ${now.search}: the highest ${now.axis} that met the rules was ${limits}.`);
+    }
+  }
+  return [...new Set(notes)];
+}
+
+/** What changed from campaign `a` to `b`. A change is called only when it is both beyond noise and large enough. */
+export function compareSummaries(a: Summary, b: Summary, options: CompareOptions = {}): Comparison {
+  const { threshold = THRESHOLD, pairs = [], metrics = [] } = options;
+  metrics.forEach(checkMetric);
+  const matching = matchResults(a, b, pairs);
+  const tests = testsOf(matching, options);
+  for (const test of tests) if (a.smoke || b.smoke) test.flaw ??= 'A smoke run is no measurement.';
+
+  const tested = tests.filter(({ p }) => p !== undefined);
+  const adjusted = holm(tested.map(({ p }) => p ?? 1));
+  const chances = new Map(tested.map((test, at) => [test, adjusted[at]]));
+  const changes = tests.map((test) => changeOf(test, chances.get(test), threshold));
+
+  // A gain in one place must not cover for a result that broke, or that began to fail, in another.
+  const broken = changes.some(
+    ({ metric, verdict, change = 0 }, at) =>
+      tests[at]?.flaw || (metric === 'errorRate' && verdict === 'inconclusive' && change > 0),
+  );
+  const order: CompareVerdict[] = broken ? ['regressed', 'inconclusive'] : ['regressed', 'improved', 'inconclusive'];
+  const found = order.find((verdict) => changes.some((change) => change.verdict === verdict));
+  return {
+    verdict: found ?? (changes.length ? 'unchanged' : 'inconclusive'),
+    before: a.id,
+    after: b.id,
+    threshold,
+    changes,
+    differences: differencesOf(a, b, matching),
+    unmatched: matching.unmatched,
+    notes: notesOn(a, b, matching, tests, options.noise),
+  };
+}
