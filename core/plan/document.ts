@@ -4,9 +4,10 @@ import { isMap, type Mistake, type Path, pathText } from './mistakes.js';
 import { freeFormKeys } from './values.js';
 
 export const MAX_PLAN_BYTES = 2 ** 20;
-const MAX_EXPANDED_SIZE = 2 * MAX_PLAN_BYTES;
+const MAX_ALIASED_VALUES = 50_000;
 const MAX_DEPTH = 64;
 const MAX_SYNTAX_ERRORS = 10;
+const TOO_MANY_ALIASES = 'The YAML aliases of this plan add more than the limit of 50,000 values or 1 MiB.';
 const TOO_DEEP = `The plan is nested more than ${MAX_DEPTH} levels deep, or an alias holds itself.`;
 
 export interface PlanDocument {
@@ -30,7 +31,7 @@ function scalarValue({ value, source }: yaml.Scalar, path: Path): unknown {
 function toData(root: unknown, mistakes: Mistake[], refuse: Refuse): unknown {
   const anchors = new Map<string, yaml.Node>();
   const targets = new Map<yaml.Alias, yaml.Node>();
-  let size = 0;
+  const added = { values: 0, characters: 0 };
 
   function convertMap(node: yaml.YAMLMap, path: Path, aliased: boolean): object {
     const own = new Map<string, unknown>();
@@ -39,7 +40,7 @@ function toData(root: unknown, mistakes: Mistake[], refuse: Refuse): unknown {
       if (!yaml.isScalar(key)) refuse(node.range?.[0], 'A key must be plain text. Put "{{port}}" and such in quotes.');
       const name = key.source ?? String(key.value);
       if (name === '__proto__') refuse(key.range?.[0], 'A key cannot be named __proto__.');
-      size += name.length;
+      if (aliased) added.characters += name.length;
       if (name === '<<' && key.type === 'PLAIN') {
         merged.push(...[convert(value, [...path, name], aliased)].flat());
         if (!merged.every(isMap)) refuse(key.range?.[0], 'The merge key << takes a map or a list of maps.');
@@ -54,8 +55,11 @@ function toData(root: unknown, mistakes: Mistake[], refuse: Refuse): unknown {
   function convert(node: unknown, path: Path, aliased: boolean): unknown {
     if (!yaml.isNode(node)) return null;
     const offset = node.range?.[0];
-    size += 1 + (yaml.isScalar(node) ? (node.source?.length ?? 0) : 0);
-    if (size > MAX_EXPANDED_SIZE) refuse(offset, 'The YAML aliases of this plan expand to more than 2 MiB.');
+    if (aliased) {
+      added.values += 1;
+      added.characters += yaml.isScalar(node) ? (node.source?.length ?? 0) : 0;
+      if (added.values > MAX_ALIASED_VALUES || added.characters > MAX_PLAN_BYTES) refuse(offset, TOO_MANY_ALIASES);
+    }
     if (path.length > MAX_DEPTH) refuse(offset, TOO_DEEP);
     if (yaml.isAlias(node)) {
       const target = targets.get(node) ?? anchors.get(node.source);

@@ -37,6 +37,14 @@ function unknownKey(key: string, known: string[]): string {
   return `Unknown key. ${suggest(ours ?? key, known)}`;
 }
 
+/** For a union of several maps, where no one of them can name all the keys. */
+function mapForms({ options }: z.ZodUnion): string | undefined {
+  const forms = options.flatMap((form) =>
+    form instanceof z.ZodObject ? `{ ${Object.keys(form.shape).join(', ')} }` : [],
+  );
+  return forms.length > 1 ? `A map here is one of ${forms.join(', ')}.` : undefined;
+}
+
 const wording: z.core.$ZodErrorMap = (issue) => {
   switch (issue.code) {
     case 'unrecognized_keys': {
@@ -44,11 +52,15 @@ const wording: z.core.$ZodErrorMap = (issue) => {
       return issue.keys.map((key) => unknownKey(key, known)).join('\n');
     }
     case 'invalid_type':
+      // Text in place of a map or list may be a whole header or command line, with its secret.
+      if (typeof issue.input === 'string' && ['record', 'object', 'array'].includes(issue.expected)) {
+        return `Must be ${kinds[issue.expected]}, not text.`;
+      }
       return expected(kinds[issue.expected] ?? 'given', issue.input);
     case 'invalid_value':
       return expected(issue.values.join(' or '), issue.input);
     case 'invalid_union': {
-      if (!(issue.inst instanceof z.ZodDiscriminatedUnion)) return undefined;
+      if (!(issue.inst instanceof z.ZodDiscriminatedUnion)) return mapForms(issue.inst as z.ZodUnion);
       const key = issue.inst.def.discriminator;
       const choices = issue.inst.options.map((option) => (option as z.ZodObject).shape[key].value);
       return expected(`one of ${choices.join(', ')}`, (issue.input as Record<string, unknown>)[key]);
@@ -71,9 +83,9 @@ interface Finding extends Mistake {
 /** How badly one form of a union fits: another type of value is worst, then keys that the form does not have. */
 function misfit(findings: Finding[], depth: number): number {
   let total = 0;
-  for (const { path, code } of findings) {
-    if (path.length === depth && code !== 'too_small') return Number.MAX_VALUE;
-    if (code === 'unrecognized_keys' && path.length === depth + 1) total += 1;
+  for (const { path, code, message } of findings) {
+    if (path.length === depth && !['too_small', 'invalid_union'].includes(code)) return Number.MAX_VALUE;
+    if (code === 'unrecognized_keys' && path.length === depth + 1) total += message.includes('Did you mean') ? 0.01 : 1;
   }
   return total;
 }
@@ -87,9 +99,11 @@ function findings(issue: z.core.$ZodIssue, outer: Path): Finding[] {
   }
   if (issue.code === 'invalid_key') return issue.issues.map((inner) => ({ code, path, message: inner.message }));
   if (issue.code !== 'invalid_union' || issue.errors.length === 0) return [{ code, path, message }];
-  return issue.errors
+  const best = issue.errors
     .map((form) => form.flatMap((inner) => findings(inner, path)))
     .reduce((best, form) => (misfit(form, path.length) < misfit(best, path.length) ? form : best));
+  const fitsNoMap = misfit(best, path.length) >= 1 && best.some(({ code }) => code === 'unrecognized_keys');
+  return fitsNoMap && message.startsWith('A map') ? [{ code, path, message }] : best;
 }
 
 /** Parses a value, or adds its mistakes to the list and gives nothing. */

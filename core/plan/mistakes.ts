@@ -28,12 +28,12 @@ export function nearest(word: string, known: readonly string[]): string | undefi
   const forms = known.map(bare);
   const typed = bare(word);
   const best = closest(typed, forms);
-  if (distance(typed, best) <= Math.max(1, Math.round(typed.length / 3))) return known[forms.indexOf(best)];
+  if (distance(typed, best) <= Math.round(typed.length / 3)) return known[forms.indexOf(best)];
   return known.find((name) => name.length > 3 && typed.length > 3 && bare(name).startsWith(typed));
 }
 
 export function suggest(word: string, known: readonly string[]): string {
   const guess = nearest(word, known);
   if (guess) return `Did you mean "${guess}"?`;
-  return known.length > 0 ? `Choose from: ${listed(known, 40)}.` : 'There are none.';
+  return known.length > 0 ? `Choose from: ${listed(known, 40)}.` : 'The plan has none.';
 }

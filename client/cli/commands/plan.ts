@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import { JSON_FLAG, type JsonOption, plain, print } from '../output.js';
 
 /** Gathers repeated `--input NAME=VALUE` flags. */
 export function parseInput(pair: string, earlier: Record<string, string> = {}): Record<string, string> {
@@ -16,4 +17,33 @@ export const INPUT_FLAG = [
 ] as const;
 export const ONLY_FLAG = ['--only <glob>', 'keep what matches: deployment, scenario or deployment/scenario'] as const;
 
-export function addPlanCommands(_program: Command): void {}
+export function addPlanCommands(program: Command): void {
+  program
+    .command('init')
+    .description('write a commented plan, with its JSON Schema for editors')
+    .argument('[file]', 'where to write it', 'plan.yaml')
+    .option(...JSON_FLAG)
+    .action(async (file: string, options: JsonOption) => {
+      const { initPlan } = await import('../../../activities/plan/init.js');
+      const { plan, schema, keptSchema } = await initPlan(file);
+      const written = keptSchema ? `${plan}, and kept ${schema}` : `${plan} and ${schema}`;
+      await print(options, { plan, schema }, () => plain(`Wrote ${written}.\nNext: seatrial plan ${plan}`));
+    });
+
+  program
+    .command('plan')
+    .description('check a plan and show what it would run, touching nothing')
+    .argument('<file>', 'the plan, in YAML or JSON')
+    .option(...INPUT_FLAG)
+    .option(...ONLY_FLAG)
+    .option(...JSON_FLAG)
+    .action(async (file: string, options: JsonOption & { input?: Record<string, string>; only?: string }) => {
+      const [{ loadPlan }, { previewOf }, { planScreen }] = await Promise.all([
+        import('../../../activities/plan/load.js'),
+        import('../../../activities/plan/preview.js'),
+        import('../plan-screen/screen.js'),
+      ]);
+      const preview = previewOf(await loadPlan(file, { inputs: options.input, only: options.only }));
+      await print(options, preview, () => planScreen(preview, process.stdout.columns || 100));
+    });
+}

@@ -1,0 +1,142 @@
+import type { Grid } from '../grid/grid.js';
+import { requestCount, type Scenario } from '../grid/scenario.js';
+
+/** Nothing is known of a server before it is measured, so an estimate is a range between two imagined ones. */
+interface Pace {
+  launchS: number;
+  /** Tokens a second: of prompts, of one reply, and of all replies together. */
+  prefill: number;
+  decode: number;
+  batch: number;
+}
+
+const fast: Pace = { launchS: 30, prefill: 50_000, decode: 200, batch: 15_000 };
+const slow: Pace = { launchS: 300, prefill: 2000, decode: 20, batch: 1000 };
+const OWN_PROMPT_TOKENS = 500;
+const BETWEEN_TRIALS_S = 0.5;
+/** A search is taken to double its load up to the maximum, and then to try this many more. */
+const SEARCH_REFINEMENTS = 4;
+
+type Range = [low: number, high: number];
+
+export interface Estimate {
+  /** A search counts once for each repeat here; the other figures count the loads that it may try. */
+  trials: number;
+  seconds: Range;
+  /** Absent when nothing has a cost. */
+  dollars?: Range;
+  assumptions: string[];
+}
+
+interface Work {
+  seconds: number;
+  input: number;
+  output: number;
+}
+
+const sum = <Item>(items: Item[], of: (item: Item) => number): number => items.reduce((all, item) => all + of(item), 0);
+
+/** A chat's prompt grows by a question and a reply with each turn. */
+function meanLengths({ mix, isl, osl, turns }: Scenario): { input: number; output: number } {
+  const shapes: (Pick<Scenario, 'isl' | 'osl'> & { weight: number })[] = mix ?? [{ weight: 1, isl, osl }];
+  const weight = sum(shapes, (shape) => shape.weight);
+  const input = sum(shapes, (shape) => shape.weight * (shape.isl?.mean ?? OWN_PROMPT_TOKENS)) / weight;
+  const output = sum(shapes, (one) => one.weight * (!one.osl ? 0 : 'max' in one.osl ? one.osl.max : one.osl.mean));
+  return { input: input + ((input + output / weight) * (turns - 1)) / 2, output: output / weight };
+}
+
+function trialWork(scenario: Scenario, pace: Pace): Work {
+  const { concurrency = Infinity, rate = Infinity, durationMs = Infinity, rampUpMs = 0, warmup, turns } = scenario;
+  const { input, output } = meanLengths(scenario);
+  const thinking = (((scenario.thinkTimeMs?.mean ?? 0) / 1000) * (turns - 1)) / turns;
+  const alone = input / pace.prefill + output / pace.decode;
+  const served = Math.max(input / pace.prefill + output / pace.batch, (alone + thinking) / concurrency);
+  const each = Math.max(served, 1 / rate);
+  const uncapped = scenario.rate && !scenario.concurrency;
+  const requests = Math.min(requestCount(scenario) ?? Infinity, durationMs / 1000 / (uncapped ? 1 / rate : each));
+  const measuring = Math.max(alone, requests * each) + (durationMs < Infinity ? 0 : rampUpMs / 2000);
+  const warming = warmup && Math.max(alone, warmup * served);
+  const sent = requests + warmup;
+  return { seconds: measuring + warming + BETWEEN_TRIALS_S, input: sent * input, output: sent * output };
+}
+
+function loadsOf(scenario: Scenario): Scenario[] {
+  const { search, trace } = scenario;
+  if (trace) return [];
+  if (!search) return [scenario];
+  const doublings = Math.ceil(Math.log2(search.max / search.min));
+  return Array.from({ length: doublings + 1 + SEARCH_REFINEMENTS }, (_, step) => ({
+    ...scenario,
+    [search.axis]: step <= doublings ? Math.min(search.max, search.min * 2 ** step) : (search.min + search.max) / 2,
+  }));
+}
+
+function campaignAt(grid: Grid, pace: Pace): { seconds: number; dollars: number } {
+  const work = new Map(
+    grid.scenarios.map((scenario) => [
+      scenario.code,
+      loadsOf(scenario).map((load) => ({ repeats: load.repeats, ...trialWork(load, pace) })),
+    ]),
+  );
+  const busy = new Map<string, number>();
+  let dollars = 0;
+  for (const { scenarios, url, host, hardware, price } of grid.deployments) {
+    const trials = scenarios.flatMap((code) => work.get(code) ?? []);
+    const total = (key: keyof Work) => sum(trials, (trial) => trial[key] * trial.repeats);
+    const seconds = total('seconds') + (url ? 0 : pace.launchS);
+    const machine = host ?? new URL(url ?? '').origin;
+    busy.set(machine, (busy.get(machine) ?? 0) + seconds);
+    dollars += ((hardware?.hourlyCost ?? grid.hosts[host ?? '']?.hourlyCost ?? 0) * seconds) / 3600;
+    if (price) dollars += (total('input') * price.input + total('output') * price.output) / 1e6;
+  }
+  return { seconds: [...busy.values()].reduce((most, seconds) => Math.max(most, seconds), 0), dollars };
+}
+
+function assumptionsOf({ deployments, scenarios, hosts }: Grid, priced: boolean): string[] {
+  const range = (key: keyof Pace) => `${slow[key]} to ${fast[key]}`;
+  const free = deployments.filter(
+    ({ price, hardware, host }) => !price && (hardware?.hourlyCost ?? hosts[host ?? '']?.hourlyCost) === undefined,
+  );
+  const lines: [unknown, string][] = [
+    [
+      true,
+      `A server writes ${range('decode')} tokens/s for one user and ${range('batch')} in all, and reads ${range('prefill')}. A CPU may be slower.`,
+    ],
+    [
+      deployments.some(({ url }) => !url),
+      `A launch takes ${fast.launchS} to ${slow.launchS} s. Downloads and waiting for a machine are not counted.`,
+    ],
+    [new Set(deployments.map(({ host, url }) => host ?? url)).size > 1, 'Separate hosts work at the same time.'],
+    [
+      scenarios.some(({ prompts }) => prompts.kind !== 'synthetic'),
+      `Your own prompts have ${OWN_PROMPT_TOKENS} tokens.`,
+    ],
+    [scenarios.some(({ osl }) => osl && 'max' in osl), 'Replies run to their cap.'],
+    [
+      scenarios.some(({ search }) => search),
+      `A search doubles its load up to max and then tries ${SEARCH_REFINEMENTS} more loads.`,
+    ],
+    [
+      scenarios.some(({ trace }) => trace),
+      'Trace replays are not counted: add the length of each, divided by its speed.',
+    ],
+    [
+      priced && free.length > 0,
+      `Spend leaves out ${free.length} of ${deployments.length} deployments, which have no hourlyCost or price.`,
+    ],
+  ];
+  return lines.flatMap(([applies, line]) => (applies ? line : []));
+}
+
+export function estimate(grid: Grid): Estimate {
+  const repeats = new Map(grid.scenarios.map((scenario) => [scenario.code, scenario.repeats]));
+  const [quick, long] = [campaignAt(grid, fast), campaignAt(grid, slow)];
+  const priced = long.dollars > 0;
+  return {
+    trials: sum(grid.deployments, ({ scenarios }) => sum(scenarios, (code) => repeats.get(code) ?? 0)),
+    seconds: [Math.min(quick.seconds, long.seconds), Math.max(quick.seconds, long.seconds)],
+    // A faster server is cheaper by the hour, but sends more priced tokens in a fixed duration.
+    dollars: priced ? [Math.min(quick.dollars, long.dollars), Math.max(quick.dollars, long.dollars)] : undefined,
+    assumptions: assumptionsOf(grid, priced),
+  };
+}
