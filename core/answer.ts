@@ -1,6 +1,6 @@
 import { type Capacity, capacitiesOf, type Standing, standingsOf } from './answer/capacity.js';
 import { clip, counted, loadPhrase, obstaclePhrase, yieldPhrase } from './answer/phrases.js';
-import { distortionOf, type Findings, peakOf, seriesOf } from './answer/series.js';
+import { distortionOf, type Findings, peakOf, type Series, seriesOf } from './answer/series.js';
 import type { Result } from './formats/summary.js';
 import { formatNumber, formatValue } from './metrics/format.js';
 
@@ -97,8 +97,7 @@ function lead(first: Result, second: Result): string {
 }
 
 /** With no rule to meet, the highest throughput is all that can be named. */
-function fastest(findings: Findings): string[] {
-  const series = seriesOf(findings);
+function fastest(findings: Findings, series: Series[]): string[] {
   const peaks = series.flatMap(({ shape, axis, points }) => {
     const peak = peakOf(points);
     return peak ? [{ ...peak, shape, axis }] : [];
@@ -124,8 +123,9 @@ function fastest(findings: Findings): string[] {
 /** Which deployment, up to what load, at what cost, and which rule breaks next. It names only what was measured. */
 export function answerOf(findings: Findings): string {
   if (!findings.results.some(({ status }) => status === 'complete')) return nothingMeasured(findings);
-  const standings = standingsOf(capacitiesOf(findings));
+  const series = seriesOf(findings);
+  const standings = standingsOf(capacitiesOf(findings, series));
   const [winner, ...rivals] = standings;
-  const sentences = !winner ? fastest(findings) : winner.met.length ? met(winner, rivals) : unmet(standings);
+  const sentences = !winner ? fastest(findings, series) : winner.met.length ? met(winner, rivals) : unmet(standings);
   return [caveat(findings), ...sentences].filter(Boolean).join(' ');
 }

@@ -1,5 +1,5 @@
 import type { SearchSummary } from '../formats/summary.js';
-import { type Findings, groupBy, type Point, type Series, seriesOf } from './series.js';
+import { type Findings, groupBy, type Point, type Series } from './series.js';
 
 /** How far one series goes within the success rules. Only measured loads are named. */
 export interface Capacity {
@@ -42,10 +42,10 @@ function swept(series: Series): Capacity {
 }
 
 /** One for each series; none when no rule was checked at all. */
-export function capacitiesOf(findings: Findings): Capacity[] {
+export function capacitiesOf(findings: Findings, all: Series[]): Capacity[] {
   if (!findings.results.some(({ checks }) => checks.length)) return [];
   const searches = new Map(findings.searches?.map((search) => [`${search.deployment}/${search.search}`, search]));
-  return seriesOf(findings)
+  return all
     .filter(({ points }) => points.some(({ result }) => result.checks.length || result.status !== 'complete'))
     .map((series) => {
       const search = searches.get(`${series.deployment}/${series.search}`);

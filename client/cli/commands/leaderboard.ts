@@ -1,3 +1,38 @@
 import type { Command } from 'commander';
+import { JSON_FLAG, type JsonOption, plain, print, say } from '../output.js';
 
-export function addLeaderboardCommands(_program: Command): void {}
+export function addLeaderboardCommands(program: Command): void {
+  program
+    .command('leaderboard')
+    .description('rank the runs of all stored campaigns in a static site')
+    .requiredOption('--out <dir>', 'the folder to write index.html, leaderboard.json and the evidence to')
+    .option(...JSON_FLAG)
+    .action(async (options: JsonOption & { out: string }) => {
+      const { writeLeaderboard } = await import('../../leaderboard.js');
+      const { counted } = await import('../../../core/answer/phrases.js');
+      const { leaderboard, page } = await writeLeaderboard(options.out);
+      for (const { campaign, reason } of leaderboard.skipped) say(`Left out ${campaign}: ${reason}`);
+      const runs = leaderboard.groups.flatMap((group) => group.runs);
+      const eligible = runs.filter((run) => run.eligible).length;
+      const tally = `${counted(runs.length, 'run')} in ${counted(leaderboard.groups.length, 'group')}, ${eligible} eligible.`;
+      await print(options, leaderboard, () => plain(`${tally}\nLeaderboard: ${page}`));
+    });
+
+  program
+    .command('import')
+    .description("store other tools' results as a campaign")
+    .argument('<file...>', 'a CSV of runs')
+    .option('--id <id>', "the campaign's id; by default made from the file's name and the time")
+    .option('--out <dir>', 'copy the report package to this folder')
+    .option(...JSON_FLAG)
+    .action(async (files: string[], options: JsonOption & { id?: string; out?: string }) => {
+      const { importResults } = await import('../../import.js');
+      const { summaryText } = await import('../summary-text.js');
+      const { summary, report } = await importResults(files, options);
+      await print(
+        options,
+        summary,
+        () => `${summaryText(summary)}\n\n${plain(`Campaign: ${summary.id}\nReport: ${report}`)}`,
+      );
+    });
+}

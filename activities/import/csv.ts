@@ -1,0 +1,118 @@
+import { InputError, type Problem } from '../../core/errors.js';
+import { findMetric } from '../../core/metrics/table.js';
+import { acceleratorOf, columnOf, isHeader, paramsOf, SETTINGS } from './csv-columns.js';
+import { type DecimalMark, provenMarks, readNumber } from './numbers.js';
+import type { ImportedRun, Importer } from './run.js';
+import { findHeader, type Row, readSheet } from './sheet.js';
+
+const MAX_PROBLEMS = 20;
+const MAX_CELL = 4000;
+const REQUIRED = ['id', 'model', 'isl', 'osl'];
+const ABSENT = /^(|[-–—]|#?n\/?a|null|none|nan)$/i;
+
+type Complain = (message: string, path?: string) => void;
+
+const isNumeric = (name: string): boolean => SETTINGS.includes(name) || Boolean(findMetric(name));
+
+/** Column names by position; empty for a column without a title. */
+function columnsOf({ cells }: Row, complain: Complain): string[] {
+  const names = cells.map((title) => {
+    const column = title && columnOf(title);
+    if (typeof column === 'string') return column;
+    complain(column.problem);
+    return '';
+  });
+  for (const name of new Set(names.filter((one, at) => one && names.indexOf(one) < at)))
+    complain(`${name} is there twice.`);
+  for (const name of REQUIRED) if (!names.includes(name)) complain(`The column ${name} is missing.`);
+  if (!names.includes('concurrency') && !names.includes('rate'))
+    complain('The column concurrency (or rate) is missing.');
+  return names;
+}
+
+/** The digits of a cell, without the metric's own unit. */
+function digitsOf(name: string, cell: string): string {
+  const unit = findMetric(name)?.unit.replace('fraction', '%');
+  const bare = unit && cell.endsWith(unit) ? cell.slice(0, -unit.length) : cell;
+  return (unit?.startsWith('$') ? bare.replace(/^\$/, '') : bare).replace(/^\+/, '').trim();
+}
+
+function numberIn(name: string, cell: string, mark: DecimalMark | undefined): number | { problem: string } {
+  const whole = name === 'concurrency' || name.startsWith('requests.');
+  const value = readNumber(digitsOf(name, cell), mark, whole || name === 'isl' || name === 'osl');
+  if (typeof value !== 'number') return value;
+  if (SETTINGS.includes(name) && !value) return { problem: 'It must be above 0.' };
+  if (whole && !Number.isInteger(value)) return { problem: `${cell} is not a whole number.` };
+  if (findMetric(name)?.unit !== 'fraction') return value;
+  const fraction = cell.endsWith('%') ? Number((value / 100).toPrecision(15)) : value;
+  return fraction > 1 ? { problem: `${cell} is not between 0 and 1. Write a percentage with its % sign.` } : fraction;
+}
+
+function runOf(
+  { line, cells }: Row,
+  names: string[],
+  mark: DecimalMark | undefined,
+  complain: Complain,
+): ImportedRun[] {
+  const width = names.findLastIndex(Boolean) + 1;
+  if (cells.length < width || cells.some((cell, at) => cell && !names[at])) {
+    const hint = cells.length < width ? 'Remove it if it is no run.' : 'Quote a value that holds the separator.';
+    complain(`This row's ${cells.length} cells do not match the ${names.filter(Boolean).length} columns. ${hint}`);
+    return [];
+  }
+  const texts: Record<string, string> = {};
+  const numbers: Record<string, number> = {};
+  for (const [at, name] of names.entries()) {
+    const cell = cells[at] ?? '';
+    if (cell.length > MAX_CELL) complain(`A cell has at most ${MAX_CELL} characters.`, name);
+    else if (!cell || (ABSENT.test(cell) && name !== 'id')) {
+      if (REQUIRED.includes(name)) complain('It must not be empty.', name);
+    } else if (isNumeric(name)) {
+      const value = numberIn(name, cell, mark);
+      if (typeof value !== 'number') complain(value.problem, name);
+      numbers[name] = Number(value);
+    } else texts[name] = cell;
+  }
+  const { id = '', model = '', accelerator = '', framework, version, precision = 'auto', params = '' } = texts;
+  const { isl = 0, osl = 0, concurrency, rate, ...metrics } = numbers;
+  if (concurrency === undefined && rate === undefined) complain('A run needs a concurrency or a rate.');
+  if (!Object.keys(metrics).length) complain('This row holds no figure.');
+  const setup = {
+    model,
+    framework: framework?.toLowerCase(),
+    version,
+    precision: precision.toLowerCase(),
+    params: paramsOf(params),
+    ...acceleratorOf(accelerator),
+  };
+  return [{ id, line, setup, isl, osl, concurrency, rate, metrics }];
+}
+
+function read(text: string, file: string): ImportedRun[] {
+  const problems: Problem[] = [];
+  const at =
+    ({ line }: Row): Complain =>
+    (message, path) => {
+      if (problems.push({ file, line, path, message }) >= MAX_PROBLEMS) throw new InputError(problems);
+    };
+  const { delimiter, header, rows } = readSheet(text, file, isHeader);
+  const names = columnsOf(header, at(header));
+  if (!rows.length) at(header)('No run follows the header.');
+  if (problems.length) throw new InputError(problems);
+
+  const numeric = [...names.entries()].filter(([, name]) => isNumeric(name));
+  const digits = rows.flatMap(({ cells }) => numeric.map(([column, name]) => digitsOf(name, cells[column] ?? '')));
+  const [proven, rival] = provenMarks(digits);
+  const plain = delimiter === ',' && !digits.some((cell) => cell.includes(','));
+  const mark = rival ? undefined : (proven ?? (plain ? '.' : undefined));
+  const runs = rows.flatMap((row) => runOf(row, names, mark, at(row)));
+  if (problems.length) throw new InputError(problems);
+  return runs;
+}
+
+export const csvImporter: Importer = {
+  expects:
+    'a CSV whose header names id, model, accelerator, framework, version, params, isl, osl, concurrency and metrics such as ttft.p95',
+  recognises: (text) => !/^\s*(\{|\[\s*\{)/.test(text) && Boolean(findHeader(text, isHeader)),
+  read,
+};

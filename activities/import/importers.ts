@@ -1,0 +1,24 @@
+import { InputError } from '../../core/errors.js';
+import { csvImporter } from './csv.js';
+import type { ImportedRun, Importer } from './run.js';
+
+/** The first that recognises a file reads it. */
+const importers: Record<string, Importer> = {
+  csv: csvImporter,
+};
+
+function decode(content: Uint8Array, file: string): string {
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(content);
+  } catch {
+    throw new InputError([{ file, message: 'This is not UTF-8 text. In a spreadsheet, save it as "CSV UTF-8".' }]);
+  }
+}
+
+export function readRuns(content: Uint8Array, file: string): ImportedRun[] {
+  const text = decode(content, file);
+  const importer = Object.values(importers).find(({ recognises }) => recognises(text));
+  if (importer) return importer.read(text, file);
+  const expected = Object.values(importers).map(({ expects }) => expects);
+  throw new InputError([{ file, message: `This is no known format. Expected ${expected.join('; or ')}.` }]);
+}

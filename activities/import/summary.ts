@@ -1,0 +1,103 @@
+import { answerOf } from '../../core/answer.js';
+import type { Campaign } from '../../core/formats/campaign.js';
+import type { DeploymentSummary, Result, Summary } from '../../core/formats/summary.js';
+import type { Scenario } from '../../core/grid/scenario.js';
+import { compareCodes } from '../../core/order.js';
+import { identifier, lastPart } from '../../core/plan/ids.js';
+import { sha256 } from '../../store/documents.js';
+import type { ImportedRun, Setup } from './run.js';
+
+export interface Source {
+  name: string;
+  runs: ImportedRun[];
+}
+
+export interface Imported {
+  summary: Summary;
+  /** The id that its source gives each result, in the order of `summary.results`. */
+  runIds: string[];
+}
+
+/** Only lengths and load are known; the other settings are neutral and say nothing of the run. */
+function scenarioOf({ isl, osl, concurrency, rate }: ImportedRun): Scenario {
+  const code = [`isl${isl}`, `osl${osl}`, rate && `r${rate}`, concurrency && `c${concurrency}`]
+    .filter(Boolean)
+    .join('-');
+  const lengths = { isl: { mean: isl, stddev: 0 }, osl: { mean: osl, stddev: 0 }, countTemplate: true, turns: 1 };
+  const load = { concurrency, rate, arrival: 'poisson', burstiness: 1, warmup: 0, repeats: 1, timeoutMs: 0 } as const;
+  const request = { prompts: { kind: 'synthetic' }, streaming: true, sampling: {}, body: {} } as const;
+  return { code, modality: 'llm', tool: 'seatrial', ...lengths, ...load, ...request };
+}
+
+const sorted = ({ params }: Setup): string =>
+  JSON.stringify(Object.entries(params).sort(([a], [b]) => compareCodes(a, b)));
+const setupKey = (setup: Setup): string => JSON.stringify({ ...setup, params: sorted(setup) });
+const digest = (text: string): string => sha256(text).slice(0, 6);
+
+const nameParts: ((setup: Setup) => string | undefined)[] = [
+  ({ precision }) => precision,
+  ({ accelerator, acceleratorCount = 1 }) =>
+    acceleratorCount > 1 ? `${acceleratorCount}x${accelerator}` : accelerator,
+  ({ framework }) => framework,
+  ({ version }) => version,
+  (setup) => digest(sorted(setup)),
+];
+
+/** The model's last part and whatever differs within the import, so that two imports of like set-ups can be compared. */
+function deploymentNames(setups: Setup[]): Map<string, string> {
+  const differing = nameParts.filter((part) => new Set(setups.map(part)).size > 1);
+  const names = new Map<string, string>();
+  const taken = new Set<string>();
+  for (const [key, setup] of new Map(setups.map((one) => [setupKey(one), one]))) {
+    const name = identifier([lastPart(setup.model), ...differing.map((part) => part(setup))]);
+    names.set(key, taken.has(name) ? `${name}-${digest(key)}` : name);
+    taken.add(name);
+  }
+  return names;
+}
+
+export function importedSummary(campaign: Campaign, sources: Source[]): Imported {
+  const runs = sources.flatMap(({ name, runs: own }) => own.map((run) => ({ ...run, file: name })));
+  const names = deploymentNames(runs.map(({ setup }) => setup));
+  const deployments = new Map<string, DeploymentSummary>();
+  const scenarios = new Map<string, Scenario>();
+  const seen = new Map<string, number>();
+  const entries = runs.map((run) => {
+    const scenario = scenarioOf(run);
+    const name = names.get(setupKey(run.setup));
+    // Runs that repeat a set-up are kept apart and never averaged: nothing says that they were meant as repeats.
+    const turn = (seen.get(`${name}/${scenario.code}`) ?? 0) + 1;
+    seen.set(`${name}/${scenario.code}`, turn);
+    const id = `${name}${turn > 1 ? `_run${turn}` : ''}`;
+    deployments.set(id, { id, ...run.setup });
+    scenarios.set(scenario.code, scenario);
+    const notes = [`${scenario.code} is run ${run.id} (${run.file}${run.line ? `, line ${run.line}` : ''}).`];
+    const unjudged = {
+      status: 'complete',
+      verdict: 'none',
+      checks: [],
+      warnings: [],
+      failures: [],
+      limits: [],
+    } satisfies Partial<Result>;
+    return {
+      id: run.id,
+      result: { deployment: id, scenario: scenario.code, ...unjudged, metrics: run.metrics, notes },
+    };
+  });
+  entries.sort(
+    ({ result: a }, { result: b }) => compareCodes(a.deployment, b.deployment) || compareCodes(a.scenario, b.scenario),
+  );
+
+  const { formatVersion, id, name, createdAt, seatrialVersion } = campaign;
+  const summary: Summary = {
+    ...{ formatVersion, id, name, answer: '', status: 'complete', verdict: 'none', createdAt, seatrialVersion },
+    origin: sources.map((source) => source.name).join(', '),
+    metrics: {},
+    deployments: [...deployments.values()].sort((a, b) => compareCodes(a.id, b.id)),
+    scenarios: [...scenarios.values()].sort((a, b) => compareCodes(a.code, b.code)),
+    results: entries.map(({ result }) => result),
+  };
+  summary.answer = answerOf(summary);
+  return { summary, runIds: entries.map((entry) => entry.id) };
+}

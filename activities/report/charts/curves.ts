@@ -1,0 +1,166 @@
+import * as Plot from '@observablehq/plot';
+import type { Chart } from '../blocks.js';
+import { draw, scaleFor } from './draw.js';
+import { type Look, MUTED } from './palette.js';
+
+export interface Spot {
+  x: number;
+  y: number;
+  /** The 95% interval of `y`. */
+  interval?: [number, number];
+  /** Written beside the point, and shown under the pointer. */
+  label?: string;
+  title?: string;
+  /** Drawn hollow. */
+  doubtful?: boolean;
+}
+
+export interface Curve {
+  look: Look;
+  spots: Spot[];
+  /** Points without their line. */
+  loose?: boolean;
+}
+
+export interface Target {
+  value: number;
+  text: string;
+}
+
+export interface CurveAxis {
+  label: string;
+  mayLog?: boolean;
+  /** The axis ends exactly here. */
+  ceiling?: number;
+  /** Exactly these, where the values are few and chosen by the plan. */
+  ticks?: number[];
+  targets?: Target[];
+}
+
+export interface CurveChart {
+  title: string;
+  note?: string;
+  x: CurveAxis;
+  y: CurveAxis;
+  curves: Curve[];
+  /** Lines without their points. */
+  bare?: boolean;
+}
+
+const HALO = { fill: 'currentColor', stroke: 'var(--card)', strokeWidth: 3 };
+const DASHED = { stroke: 'var(--fail)', strokeDasharray: '5 4' };
+
+function curveMarks({ look, spots, loose }: Curve, bare?: boolean): Plot.Markish[] {
+  const { colour, symbol } = look;
+  const at = { x: 'x', y: 'y' };
+  const muted = look === MUTED;
+  const line = Plot.line(spots, { ...at, stroke: colour, strokeWidth: muted ? 1 : 2 });
+  if (bare) return [line];
+  const ranged = spots.filter(({ interval }) => interval && !muted);
+  const end = (side: number) => (spot: Spot) => Math.max(spot.interval?.[side] ?? 0, spot.y / 1e3);
+  const dots = (doubtful: boolean, fill: string): Plot.Markish => {
+    const some = spots.filter((spot) => Boolean(spot.doubtful) === doubtful);
+    return some.length
+      ? Plot.dot(some, { ...at, symbol, r: muted ? 2 : 3.2, stroke: colour, fill, title: 'title' })
+      : null;
+  };
+  return [
+    loose ? null : line,
+    ranged.length ? Plot.ruleX(ranged, { x: 'x', y1: end(0), y2: end(1), stroke: colour, marker: 'tick' }) : null,
+    dots(false, colour),
+    dots(true, 'var(--card)'),
+  ];
+}
+
+function uncrowded(items: number[], apart: (later: number, earlier: number) => boolean): number[] {
+  const kept: number[] = [];
+  for (const item of items) if (kept.every((earlier) => apart(item, earlier))) kept.push(item);
+  return kept;
+}
+
+/** Labels in the order given, leaving out each that would lie on an earlier one. */
+function labelMark(spots: Spot[]): Plot.Markish {
+  const labelled = spots.filter(({ label }) => label);
+  const spaced: Plot.RenderFunction = (index, scales, values, dimensions, context, next) => {
+    const apart = (a: number, b: number): boolean =>
+      Math.abs(values.x?.[a] - values.x?.[b]) > 24 || Math.abs(values.y?.[a] - values.y?.[b]) > 12;
+    const kept = uncrowded(index, apart);
+    return next?.(kept, scales, values, dimensions, context) ?? null;
+  };
+  return labelled.length
+    ? Plot.text(labelled, { x: 'x', y: 'y', text: 'label', dy: -10, ...HALO, render: spaced })
+    : null;
+}
+
+function targetMarks(x: Target[] = [], y: Target[] = []): Plot.Markish[] {
+  const text = { ...HALO, fill: 'var(--fail)', text: 'text' };
+  return [
+    x.length
+      ? [
+          Plot.ruleX(x, { x: 'value', ...DASHED }),
+          Plot.text(x, {
+            x: 'value',
+            frameAnchor: 'bottom',
+            textAnchor: 'start',
+            rotate: -90,
+            dx: -4,
+            dy: -4,
+            ...text,
+          }),
+        ]
+      : null,
+    y.length
+      ? [
+          Plot.ruleY(y, { y: 'value', ...DASHED }),
+          Plot.text(y, { y: 'value', frameAnchor: 'left', dx: 4, dy: -8, ...text }),
+        ]
+      : null,
+  ];
+}
+
+function scale({ label, mayLog, ceiling, ticks, targets = [] }: CurveAxis, values: number[]): Plot.ScaleOptions {
+  const fitted = scaleFor(label, [...values, ...targets.map(({ value }) => value)], mayLog);
+  if (ceiling) return { ...fitted, domain: [0, ceiling] };
+  const [low, high] = [ticks?.[0], ticks?.at(-1)];
+  if (!ticks || !low || !high || high / low < 4) return fitted;
+  const roomy = uncrowded(ticks, (later, earlier) => later / earlier > (high / low) ** (1 / 11));
+  return {
+    ...fitted,
+    label: `${label}, log scale`,
+    type: 'log',
+    domain: [low, high],
+    nice: false,
+    inset: 14,
+    ticks: roomy,
+  };
+}
+
+/** Measured points joined by straight lines; no chart when there is no point. */
+export function curveChart({ title, note, x, y, curves, bare }: CurveChart): Chart[] {
+  const spots = curves.flatMap((curve) => curve.spots);
+  if (!spots.length) return [];
+  const heights = spots.flatMap((spot) => [spot.y, ...(spot.interval?.filter((end) => end > spot.y / 3) ?? [])]);
+  const mutedFirst = curves.toSorted((a, b) => Number(b.look === MUTED) - Number(a.look === MUTED));
+  const svg = draw(`${title}: ${y.label} against ${x.label}`, {
+    marginLeft: 46,
+    marginTop: 26,
+    marginBottom: 38,
+    marginRight: 16,
+    x: {
+      ...scale(
+        x,
+        spots.map((spot) => spot.x),
+      ),
+      labelAnchor: 'center',
+      labelOffset: 34,
+    },
+    y: { ...scale(y, heights), clamp: true },
+    marks: [
+      Plot.frame({ anchor: 'bottom', strokeOpacity: 0.4 }),
+      mutedFirst.map((curve) => (curve.spots.length ? curveMarks(curve, bare) : null)),
+      targetMarks(x.targets, y.targets),
+      labelMark(spots),
+    ],
+  });
+  return [{ title, note, svg }];
+}

@@ -1,0 +1,19 @@
+import { launchSchema } from '../../core/formats/launch.js';
+import { readJson } from '../../store/documents.js';
+import { keys } from '../../store/layout.js';
+import type { Store } from '../../store/store.js';
+import { readImport } from '../import/package.js';
+import { unlessDamaged } from './manifest.js';
+import { summarisePackage } from './summarise.js';
+import type { Material } from './view.js';
+
+/** Computes a package's figures afresh: from its records, or from the source files of an import. */
+export async function materialOf(pkg: Store, onDamage?: (key: string, message: string) => void): Promise<Material> {
+  const imported = await readImport(pkg);
+  if (imported) return { summary: imported.summary, evidence: [], launches: [] };
+  const { summary, evidence } = await summarisePackage(pkg, { onDamage });
+  const stored = (await pkg.list('')).filter(({ key }) => /\/_launches\/[^/]+\/launch\.json$/.test(key));
+  const launches = await Promise.all(stored.map(({ key }) => unlessDamaged(readJson(pkg, key, launchSchema))));
+  const plan = (await pkg.get(keys.plan))?.toString();
+  return { summary, evidence, launches: launches.flatMap((launch) => launch ?? []), plan };
+}

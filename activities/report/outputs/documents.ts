@@ -1,0 +1,22 @@
+import { keys } from '../../../store/layout.js';
+import { sectionsOf } from '../sections/table.js';
+import { type Material, viewOf } from '../view.js';
+import { summaryCsv } from './csv.js';
+import { reportHtml } from './html.js';
+import { junitXml } from './junit.js';
+import { reportMarkdown } from './markdown.js';
+
+/** What people read, by its key in the package. The same material always gives the same bytes. */
+export function documentsOf(material: Material): Record<string, string> {
+  const view = viewOf(material);
+  const sections = sectionsOf(view);
+  return {
+    [keys.report]: reportHtml(view, sections),
+    'report.md': reportMarkdown(
+      view,
+      sections.filter(({ brief }) => brief),
+    ),
+    'summary.csv': summaryCsv(material.summary),
+    'junit.xml': junitXml(material.summary),
+  };
+}

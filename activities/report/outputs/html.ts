@@ -1,0 +1,41 @@
+import { outcomeOf } from '../../../core/answer/outcome.js';
+import { clip } from '../../../core/answer/phrases.js';
+import type { Cell, Section } from '../blocks.js';
+import { figureCell, firstMeasured, LATENCY, labelOf, loadText, SPEED } from '../columns.js';
+import { render } from '../render.js';
+import { timeText } from '../sections/method.js';
+import type { View } from '../view.js';
+
+/** The figures of the point that the answer names. */
+function tilesOf({ featured, capacities, summary }: View): (Cell & { label: string })[] {
+  if (!featured) return [];
+  const { series, load, result } = featured;
+  const metrics = [SPEED, LATENCY, ['decodeSpeed.p50', 'tpot.p95'], ['cost.perMillionOutput']];
+  const label = capacities.length ? 'Meets the rules at' : summary.results.length > 1 ? 'Fastest at' : 'Load';
+  return [
+    { label, text: loadText(series.axis, load), note: clip(`${series.deployment} · ${series.shape}`, 160) },
+    ...metrics
+      .flatMap((choices) => firstMeasured([result], choices))
+      .map((metric) => ({ label: labelOf(metric), ...figureCell(result, metric) })),
+  ];
+}
+
+export function headerOf({ summary }: View): object {
+  const { id, name, question, answer, statusNote, origin, createdAt } = summary;
+  return {
+    id,
+    name: clip(name, 200),
+    title: clip(question ?? name, 1000),
+    answer: clip(answer, 3000),
+    outcome: outcomeOf(summary),
+    statusNote: statusNote && clip(statusNote, 600),
+    origin: origin && clip(origin, 200),
+    date: timeText(createdAt),
+  };
+}
+
+export function reportHtml(view: View, sections: Section[]): string {
+  const [lead, ...rest] = view.summary.answer.split(/(?<=\.) (?=\S)/);
+  const answer = { lead: clip(lead ?? '', 1000), rest: clip(rest.join(' '), 2000) };
+  return render('report/page.hbs', { ...headerOf(view), answer, tiles: tilesOf(view), sections });
+}

@@ -1,0 +1,42 @@
+import { readFileSync } from 'node:fs';
+import Handlebars from 'handlebars';
+import { packagePath } from '../../infra/paths.js';
+
+const signs: Record<string, string> = { pass: '✓', fail: '✗', inconclusive: '?', none: '' };
+
+/** Replaces what XML forbids and what could steer a terminal or reverse the text around it. */
+export const printable = (text: string): string =>
+  text.replace(/[^\P{Cc}\n\t]|[\p{Cs}\uFFFE\uFFFF\u202A-\u202E\u2066-\u2069]/gu, '\uFFFD');
+
+/** One line that Markdown shows as it stands, and that mentions nobody in a pull request. */
+function markdownText(text = ''): string {
+  return text
+    .replace(/\s+/g, ' ')
+    .trim()
+    .replace(/[\\`*[\]|~#${}]|(?<![\p{L}\d])_|_(?![\p{L}\d])|^[-+=]|(?<=^\d+)[.)](?= )/gu, '\\$&')
+    .replace(/[&<>]/g, Handlebars.escapeExpression)
+    .replace(/@|:(?=\/\/)/g, '$&\u2060');
+}
+
+export const readTemplate = (name: string): string => readFileSync(packagePath(`templates/${name}`), 'utf8');
+
+const handlebars = Handlebars.create();
+handlebars.registerHelper({
+  is: (a: unknown, b: unknown) => a === b,
+  sign: (tone: string) => signs[tone],
+  md: (text?: string) => new Handlebars.SafeString(markdownText(text)),
+  include: (name: string) => new Handlebars.SafeString(readTemplate(name)),
+});
+for (const name of ['blocks', 'cell', 'head']) {
+  // Indenting a partial would change the text inside its `<pre>`.
+  handlebars.registerPartial(name, handlebars.compile(readTemplate(`shared/${name}.hbs`), { preventIndent: true }));
+}
+
+const compiled = new Map<string, Handlebars.TemplateDelegate>();
+
+/** Fills a file of `templates/`. */
+export function render(name: string, context: object): string {
+  const template = compiled.get(name) ?? handlebars.compile(readTemplate(name), { preventIndent: true });
+  compiled.set(name, template);
+  return printable(template(context));
+}

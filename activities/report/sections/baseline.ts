@@ -1,0 +1,74 @@
+import { distortionOf, groupBy } from '../../../core/answer/series.js';
+import type { Result } from '../../../core/formats/summary.js';
+import { findMetric } from '../../../core/metrics/table.js';
+import { type Block, type Cell, type Column, fold, introduced, paragraph, tableOf } from '../blocks.js';
+import { deploymentCell, resultColumn, shortLabelOf } from '../columns.js';
+import type { View } from '../view.js';
+
+const FIGURES = ['throughput.output', 'ttft.p95', 'tpot.p95', 'e2e.p95', 'cost.perMillionOutput', 'energy.perToken'];
+
+interface Pair {
+  result: Result;
+  base: Result;
+}
+
+function ratioOf({ result, base }: Pair, metric: string): number | undefined {
+  const [value, reference] = [result.metrics[metric], base.metrics[metric]];
+  return value && reference ? value / reference : undefined;
+}
+
+function change(ratio: number): string {
+  if (ratio >= 2) return `${ratio.toFixed(1)}×`;
+  return `${ratio < 1 ? '−' : '+'}${(Math.abs(ratio - 1) * 100).toFixed(1)}%`;
+}
+
+/** Called better or worse only where both have intervals and these lie apart. */
+function pairCell(pair: Pair, metric: string): Cell | undefined {
+  const ratio = ratioOf(pair, metric);
+  if (!ratio) return undefined;
+  const [ours, theirs] = [pair.result.intervals?.[metric], pair.base.intervals?.[metric]];
+  if (!ours || !theirs) return { text: change(ratio) };
+  if (ours[0] <= theirs[1] && theirs[0] <= ours[1]) return { text: change(ratio), note: 'within noise' };
+  return { text: change(ratio), tone: ratio > 1 === (findMetric(metric)?.better === 'higher') ? 'pass' : 'fail' };
+}
+
+function overallCell(pairs: Pair[], metric: string): Cell | undefined {
+  const ratios = pairs.flatMap((pair) => ratioOf(pair, metric) ?? []).sort((a, b) => a - b);
+  if (ratios.length < 2) return pairs.map((pair) => pairCell(pair, metric)).find(Boolean);
+  const mean = Math.exp(ratios.reduce((sum, ratio) => sum + Math.log(ratio), 0) / ratios.length);
+  return { text: change(mean), note: `${change(ratios[0] ?? 1)} to ${change(ratios.at(-1) ?? 1)}` };
+}
+
+export function baselineBlocks(view: View): Block[] {
+  const { baseline, results } = view.summary;
+  const sound = results.filter((result) => result.status === 'complete' && !distortionOf(result));
+  const bases = new Map(sound.filter(({ deployment }) => deployment === baseline).map((base) => [base.scenario, base]));
+  const pairs = sound.flatMap((result) => {
+    const base = bases.get(result.scenario);
+    return base && base !== result ? [{ result, base }] : [];
+  });
+  const columns = <T>(cell: (item: T, metric: string) => Cell | undefined): Column<T>[] =>
+    FIGURES.map((metric) => ({ label: shortLabelOf(metric), fit: 'number', cell: (item) => cell(item, metric) }));
+  const groups = [...groupBy(pairs, ({ result }) => result.deployment)];
+  const overall: Column<[string, Pair[]]>[] = [
+    { label: 'Deployment', cell: ([id]) => deploymentCell(view, id) },
+    { label: 'Scenarios', fit: 'number', cell: ([, own]) => String(own.length) },
+    ...columns(([, own]: [string, Pair[]], metric) => overallCell(own, metric)),
+  ];
+  const noise = pairs.some(({ result }) => result.intervals)
+    ? 'A change is marked only where the two 95% intervals lie apart.'
+    : 'Each figure is one trial, so small changes may be noise; repeats would tell.';
+  const each = pairs.length > groups.length ? pairs : [];
+  return introduced(
+    paragraph(
+      `Against ${baseline}: the geometric mean and the range over the scenarios that both ran undistorted. ${noise}`,
+    ),
+    [
+      ...tableOf(groups, overall, 24, 'deployments'),
+      ...fold(
+        'Scenario by scenario',
+        tableOf(each, [resultColumn(view, ({ result }: Pair) => result), ...columns(pairCell)], 60),
+      ),
+    ],
+  );
+}

@@ -1,0 +1,97 @@
+import { type BreakEven, breakEvens } from '../../../core/answer/break-even.js';
+import type { WorkingPoint } from '../../../core/answer/working-point.js';
+import { formatNumber, formatValue } from '../../../core/metrics/format.js';
+import { type Block, type Chart, type Column, charts, heading, introduced, paragraph, tableOf } from '../blocks.js';
+import { curveChart } from '../charts/curves.js';
+import { deploymentCell, figureColumns, loadText, seriesColumn } from '../columns.js';
+import type { View } from '../view.js';
+
+const FIGURES = [
+  'cost.hourly',
+  'cost.perOutputToken',
+  'cost.perMillionOutput',
+  'cost.perTenMillionOutput',
+  'cost.perThousandRequests',
+  'cost.tokensPerDollar',
+  'energy.perToken',
+];
+
+const perHour = (requests: number): string => `${formatNumber(Number(requests.toPrecision(3)))} requests/h`;
+
+function choice({ own, api, evenPerHour, capacityPerHour }: BreakEven): string {
+  if (evenPerHour > capacityPerHour) return `${api}, at any traffic that ${own} was seen to carry`;
+  const busy = formatValue('errorRate', Number((evenPerHour / capacityPerHour).toPrecision(2)));
+  return `${api} below ${perHour(evenPerHour)}; ${own} above, when at least ${busy} busy`;
+}
+
+function breakEvenChart(view: View, pair: BreakEven): Chart[] {
+  const { own, api, shape, hourlyCost, requestCost, evenPerHour, capacityPerHour: end } = pair;
+  return curveChart({
+    title: `${own} against ${api}`,
+    note: `${shape}. The lines end at the measured capacity.`,
+    bare: true,
+    x: {
+      label: 'Traffic (requests/h)',
+      targets: evenPerHour <= end ? [{ value: evenPerHour, text: 'same cost' }] : [],
+    },
+    y: { label: 'Cost per hour ($)' },
+    curves: [
+      { look: view.lookOf(own), spots: [0, end].map((x) => ({ x, y: hourlyCost })) },
+      { look: view.lookOf(api), spots: [0, end].map((x) => ({ x, y: x * requestCost })) },
+    ],
+  });
+}
+
+function breakEvenBlocks(view: View): Block[] {
+  const pairs = breakEvens(view.summary.deployments, view.points);
+  const columns: Column<BreakEven>[] = [
+    { label: 'Self-hosted', cell: ({ own, shape }) => deploymentCell(view, own, shape) },
+    { label: 'API', cell: ({ api }) => deploymentCell(view, api) },
+    { label: 'Same cost at', fit: 'number', cell: ({ evenPerHour }) => perHour(evenPerHour) },
+    { label: 'Measured capacity', fit: 'number', cell: ({ capacityPerHour }) => perHour(capacityPerHour) },
+    { label: 'Cheaper', fit: 'prose', cell: choice },
+  ];
+  const drawn = pairs.slice(0, 3);
+  const legend = [...new Set(drawn.flatMap(({ own, api }) => [own, api]))].map((text) => ({
+    text,
+    look: view.lookOf(text),
+  }));
+  return introduced(
+    [
+      ...heading('Self-hosted or API'),
+      ...paragraph('A machine costs the same whether busy or idle; an API charges for each request.'),
+    ],
+    [
+      ...tableOf(pairs, columns, 24, 'pairs'),
+      ...charts(
+        drawn.flatMap((pair) => breakEvenChart(view, pair)),
+        legend,
+      ),
+    ],
+  );
+}
+
+export function costBlocks(view: View): Block[] {
+  const costOf = ({ result }: WorkingPoint): number => result.metrics['cost.perMillionOutput'] ?? Number.MAX_VALUE;
+  const points = view.points
+    .filter(({ result }) => FIGURES.some((metric) => metric in result.metrics))
+    .sort((a, b) => Number(b.sound) - Number(a.sound) || costOf(a) - costOf(b));
+  const columns: Column<WorkingPoint>[] = [
+    seriesColumn(view, ({ series }) => series),
+    {
+      label: 'At load',
+      fit: 'number',
+      cell: ({ series, load, sound, result }) => ({
+        text: loadText(series.axis, load),
+        note: sound ? undefined : result.verdict === 'fail' ? 'breaks a rule' : 'in doubt',
+      }),
+    },
+    ...figureColumns(FIGURES, ({ result }: WorkingPoint) => result),
+  ];
+  const billed = view.summary.metrics['cost.billed'];
+  const spend = billed ? ` This campaign cost ${formatValue('cost.billed', billed)}, launches and waits included.` : '';
+  return introduced(
+    paragraph(`Cheapest first. A machine's cost per token holds only while it is kept at that load.${spend}`),
+    [...tableOf(points, columns, 24), ...breakEvenBlocks(view)],
+  );
+}

@@ -1,0 +1,145 @@
+import { groupBy } from '../answer/series.js';
+import type { DeploymentSummary, Metrics, Summary } from '../formats/summary.js';
+import type { Scenario } from '../grid/scenario.js';
+import { compareCodes } from '../order.js';
+import { type Division, divisionOf } from './division.js';
+import { GAIN, PRICE, reasonToLeaveOut } from './eligibility.js';
+import { frontierOf } from './frontier.js';
+
+export interface Run extends Pick<Summary, 'createdAt' | 'origin'>, Pick<Scenario, 'concurrency' | 'rate'> {
+  id: string;
+  eligible: boolean;
+  /** Why it is not eligible. */
+  reason?: string;
+  /** On requests/s against p95 TTFT. */
+  frontier: boolean;
+  campaign: string;
+  deployment: string;
+  scenario: string;
+  /** Framework and version. */
+  runtime: string;
+  /** In a group: only those in which its runs differ. */
+  params: Record<string, unknown>;
+  metrics: Metrics;
+}
+
+export interface Group extends Division {
+  /** The parameters that all its runs have in common. */
+  sharedParams: Record<string, unknown>;
+  /** The eligible first, by requests/s. */
+  runs: Run[];
+}
+
+/** A run that has not met its rivals yet. */
+export interface Entry {
+  key: string;
+  division: Division;
+  run: Run;
+}
+
+/** Enough for a ranking; a summary holds some 300 figures for each result. */
+const KEPT =
+  /^(throughput\.(requests|output|total)|(ttft|tpot|e2e)\.p(50|95|99)|requests\.\w+|errorRate|goodput|cost\.\w+|energy\.perToken)$/;
+
+function paramsOf({ params, loaded }: DeploymentSummary, { sampling, body }: Scenario): Run['params'] {
+  const under = (prefix: string, values: object = {}): [string, unknown][] =>
+    Object.entries(values).map(([name, value]) => [`${prefix}.${name}`, value]);
+  return {
+    ...params,
+    ...Object.fromEntries([...under('loaded', loaded), ...under('sampling', sampling), ...under('body', body)]),
+  };
+}
+
+/** A campaign's results as runs. `runIds` are the names that an import's source gave them. */
+export function entriesOf(summary: Summary, runIds?: string[]): Entry[] {
+  const deployments = new Map(summary.deployments.map((deployment) => [deployment.id, deployment]));
+  const scenarios = new Map(summary.scenarios.map((scenario) => [scenario.code, scenario]));
+  return summary.results.flatMap((result, index) => {
+    const [deployment, scenario] = [deployments.get(result.deployment), scenarios.get(result.scenario)];
+    if (!deployment || !scenario) return [];
+    const { key, division } = divisionOf(deployment, scenario);
+    const reason = reasonToLeaveOut(summary, result, division);
+    const run: Run = {
+      id: runIds?.[index] ?? `${summary.id}/${deployment.id}/${scenario.code}`,
+      eligible: !reason,
+      reason,
+      frontier: false,
+      campaign: summary.id,
+      deployment: deployment.id,
+      scenario: scenario.code,
+      createdAt: summary.createdAt,
+      origin: summary.origin,
+      runtime: [deployment.framework, deployment.version].filter(Boolean).join(' '),
+      params: paramsOf(deployment, scenario),
+      concurrency: scenario.concurrency,
+      rate: scenario.rate,
+      metrics: Object.fromEntries(Object.entries(result.metrics).filter(([name]) => KEPT.test(name))),
+    };
+    return { key, division, run };
+  });
+}
+
+/** A file imported twice must not fill the board with twins. */
+function withoutTwins(runs: Run[]): Run[] {
+  const first = new Map<string, Run>();
+  return runs.map((run) => {
+    const key = JSON.stringify([run.id, run.metrics]);
+    const twin = first.get(key);
+    if (!twin) first.set(key, run);
+    return twin
+      ? { ...run, eligible: false, reason: `The same run is already here from campaign ${twin.campaign}.` }
+      : run;
+  });
+}
+
+function byMerit(a: Run, b: Run): number {
+  const gap = (metric: string): number => (a.metrics[metric] ?? 0) - (b.metrics[metric] ?? 0);
+  return Number(b.eligible) - Number(a.eligible) || -gap(GAIN) || gap(PRICE) || compareCodes(a.id, b.id);
+}
+
+function groupOf(division: Division, entered: Run[]): Group {
+  const runs = withoutTwins(entered.toSorted((a, b) => compareCodes(a.createdAt, b.createdAt))).sort(byMerit);
+  const frontier = new Set(
+    frontierOf(
+      runs.filter(({ eligible }) => eligible),
+      GAIN,
+      PRICE,
+    ),
+  );
+  const shared = Object.entries(runs[0]?.params ?? {}).filter(([name, value]) =>
+    runs.every(({ params }) => JSON.stringify(params[name]) === JSON.stringify(value)),
+  );
+  const sharedParams = Object.fromEntries(shared);
+  const own = ({ params }: Run): Run['params'] =>
+    Object.fromEntries(Object.entries(params).filter(([name]) => !Object.hasOwn(sharedParams, name)));
+  return {
+    ...division,
+    sharedParams,
+    runs: runs.map((run) => ({ ...run, frontier: frontier.has(run), params: own(run) })),
+  };
+}
+
+/** Runs compete only within one model build, accelerator and request shape. The fullest group comes first. */
+export function groupsOf(entries: Entry[]): Group[] {
+  const size = ({ runs }: Group): number => runs.filter(({ eligible }) => eligible).length;
+  const name = ({ model, precision, accelerator, shape }: Group): string =>
+    [model, precision, accelerator, shape].join();
+  return [...groupBy(entries, ({ key }) => key).values()]
+    .flatMap((all) =>
+      all[0]
+        ? groupOf(
+            all[0].division,
+            all.map(({ run }) => run),
+          )
+        : [],
+    )
+    .sort((a, b) => size(b) - size(a) || compareCodes(name(a), name(b)));
+}
+
+/** `leaderboard.json` */
+export interface Leaderboard {
+  formatVersion: 1;
+  groups: Group[];
+  /** Campaigns that could not be read. */
+  skipped: { campaign: string; reason: string }[];
+}

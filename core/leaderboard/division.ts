@@ -1,0 +1,70 @@
+import { clip, counted } from '../answer/phrases.js';
+import type { DeploymentSummary } from '../formats/summary.js';
+import type { Scenario } from '../grid/scenario.js';
+import { formatNumber } from '../metrics/format.js';
+
+/** What runs must share to compete. */
+export interface Division {
+  model: string;
+  precision?: string;
+  revision?: string;
+  /** Absent when nothing says what the model ran on. */
+  accelerator?: string;
+  shape: string;
+}
+
+/** How hard and how long a server was driven. Every other setting, one added later too, shapes the requests. */
+const NOT_SHAPE = new Set<string>([
+  ...(['code', 'workload', 'tool', 'concurrency', 'rate', 'arrival', 'burstiness', 'rampUpMs', 'requests'] as const),
+  ...(['durationMs', 'warmup', 'repeats', 'timeoutMs', 'slo', 'search', 'searchOf', 'sampling', 'body'] as const),
+] satisfies (keyof Scenario)[]);
+
+function hardwareOf({ accelerator, acceleratorCount = 1, inventory, url }: DeploymentSummary): string | undefined {
+  if (accelerator) return `${acceleratorCount} × ${accelerator}`;
+  if (inventory?.cpu) return `${inventory.cpu.model}, ${counted(inventory.cpu.cores, 'core')}`;
+  return url && URL.canParse(url) ? `Undeclared hardware behind ${new URL(url).host}` : undefined;
+}
+
+function lengthText(length: Scenario['osl']): string | undefined {
+  if (!length) return undefined;
+  if ('max' in length) return `up to ${formatNumber(length.max)}`;
+  return `${formatNumber(length.mean)}${length.stddev ? ` ± ${formatNumber(length.stddev)}` : ''}`;
+}
+
+function shapeText(scenario: Scenario): string {
+  const { isl, osl, prompts, prefix, mix, trace, turns, thinkTimeMs, streaming, adapter, countTemplate } = scenario;
+  return [
+    isl && `${lengthText(isl)} tokens in${countTemplate ? '' : ' (without the template)'}`,
+    osl && `${lengthText(osl)} ${isl ? '' : 'tokens '}out`,
+    prompts.kind === 'file' && `prompts of ${prompts.file.name}`,
+    prompts.kind === 'text' && `the prompt "${clip(prompts.text, 40)}"`,
+    prompts.kind === 'synthetic' && prompts.sameText && `sized by ${prompts.sameText}`,
+    prefix && `${prefix.count} × ${formatNumber(prefix.tokens)} tokens of shared prefix`,
+    mix && `a mix of ${mix.map(({ name, weight }) => `${name} (${weight})`).join(', ')}`,
+    trace && `the trace ${trace.file.name} at ${trace.speed}×`,
+    turns > 1 && `${turns} turns${thinkTimeMs ? `, ${formatNumber(thinkTimeMs.mean)} ms apart` : ''}`,
+    !streaming && 'not streamed',
+    adapter && `adapter ${adapter}`,
+  ]
+    .filter(Boolean)
+    .join(', ');
+}
+
+export function divisionOf(deployment: DeploymentSummary, scenario: Scenario): { key: string; division: Division } {
+  const { model, precision: asked, modelRevision: revision, loaded } = deployment;
+  const precision = asked === 'auto' ? loaded?.precision?.toString().toLowerCase() : asked;
+  const accelerator = hardwareOf(deployment);
+  const shape = Object.entries(scenario)
+    .filter(([name, value]) => !NOT_SHAPE.has(name) && value !== undefined)
+    .sort(([a], [b]) => (a < b ? -1 : 1));
+  return {
+    key: JSON.stringify([
+      model.toLowerCase(),
+      precision,
+      revision,
+      accelerator?.toLowerCase().replace(/\s+/g, ''),
+      shape,
+    ]),
+    division: { model, precision, revision, accelerator, shape: shapeText(scenario) },
+  };
+}

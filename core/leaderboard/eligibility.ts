@@ -1,0 +1,34 @@
+import { clip, counted } from '../answer/phrases.js';
+import { distortionOf } from '../answer/series.js';
+import type { Metrics, Result, Summary } from '../formats/summary.js';
+import { formatValue } from '../metrics/format.js';
+import type { Division } from './division.js';
+
+export const GAIN = 'throughput.requests';
+export const PRICE = 'ttft.p95';
+
+/** Latencies count successes only, so a server that sheds load would otherwise look fast. */
+const MAX_ERROR_RATE = 0.01;
+
+function failureReason(metrics: Metrics): string | undefined {
+  const { 'requests.failed': failed = 0, 'requests.ok': ok, 'requests.total': total = ok && ok + failed } = metrics;
+  const rate = metrics.errorRate ?? (total ? failed / total : undefined);
+  if (rate === undefined) return failed ? `${counted(failed, 'request')} failed, out of an unknown number.` : undefined;
+  return rate > MAX_ERROR_RATE
+    ? `${formatValue('errorRate', rate)} of its requests failed; at most 1% may.`
+    : undefined;
+}
+
+/** Why a run does not compete, if it does not. */
+export function reasonToLeaveOut(summary: Summary, result: Result, division: Division): string | undefined {
+  if (summary.smoke) return 'A smoke run sends too few requests to measure anything.';
+  if (result.status === 'skipped') return 'It was not run to its end.';
+  if (result.status === 'failed') return `It failed. ${clip(result.error ?? '', 200)}`.trim();
+  const distortion = result.warnings.find(({ code }) => code === distortionOf(result));
+  if (distortion) return `${distortion.code}: ${clip(distortion.message, 300)}`;
+  if (result.warnings.some(({ code }) => code === 'cache-hits'))
+    return 'cache-hits: a cache that the plan did not ask for served part of its prompts.';
+  if (!division.accelerator) return 'Nothing says what hardware it ran on.';
+  const missing = [GAIN, PRICE].filter((metric) => !result.metrics[metric]);
+  return failureReason(result.metrics) ?? (missing.length ? `It has no ${missing.join(' or ')}.` : undefined);
+}
