@@ -3,6 +3,7 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { cpus, release } from 'node:os';
 import { join } from 'node:path';
 import { Command, InvalidArgumentError } from 'commander';
+import { agreementClients, measureAgreement } from './agreement.mjs';
 import { clients } from './clients/index.mjs';
 import { json } from './clients/output.mjs';
 import { rows } from './rows/index.mjs';
@@ -10,17 +11,20 @@ import { cache, chooseCores, compile, say } from './setup.mjs';
 import { judgeAll, renderTable } from './table.mjs';
 import { runTrial } from './trial.mjs';
 
-const someOf = (table) => (list) =>
+const clientNames = Object.keys(clients);
+const rowNames = [...Object.keys(rows), 'agreement'];
+
+const someOf = (known) => (list) =>
   list.split(',').flatMap((word) => {
-    const names = Object.keys(table).filter((name) => name === word || name.replace(/-\d+$/, '') === word);
-    if (names.length === 0) throw new InvalidArgumentError(`Choose from ${Object.keys(table).join(', ')}.`);
+    const names = known.filter((name) => name === word || name.replace(/-\d+$/, '') === word);
+    if (names.length === 0) throw new InvalidArgumentError(`Choose from ${known.join(', ')}.`);
     return names;
   });
 
 const options = new Command('npm run bench -- load')
   .description('Measure Seatrial, a bare socket and the peers against a server that logs the truth.')
-  .option('--clients <names>', `some of ${Object.keys(clients)} (default: all but generator)`, someOf(clients))
-  .option('--rows <names>', `some of ${Object.keys(rows)}; "error" is all four (default: all)`, someOf(rows))
+  .option('--clients <names>', `some of ${clientNames.join(', ')} (default: all but generator)`, someOf(clientNames))
+  .option('--rows <names>', `some of ${rowNames.join(', ')}; "error" is all four (default: all)`, someOf(rowNames))
   .option('--add', 'add to the stored results, replacing only what is measured again')
   .option('--table', 'print the stored results and measure nothing')
   .option('--results <file>', 'where results are stored (default: bench/.cache/load.json or load-short.json)')
@@ -31,9 +35,12 @@ const options = new Command('npm run bench -- load')
 
 const firstLine = (error) => error.message.split('\n')[0].replace(/\.$/, '');
 
-function clientsOf({ clients: usual, cannot = [] }) {
-  const standard = Object.keys(clients).filter((name) => name !== 'generator' && (usual?.includes(name) ?? true));
-  return (options.clients ?? standard).filter((name) => !cannot.includes(name));
+const failure = (error) => ({ error: firstLine(error) });
+
+function clientsOf(row) {
+  if (row === 'agreement') return agreementClients;
+  const { clients: usual = clientNames, cannot = [] } = rows[row];
+  return (options.clients ?? usual.filter((name) => name !== 'generator')).filter((name) => !cannot.includes(name));
 }
 
 async function prepare(name, results) {
@@ -43,32 +50,42 @@ async function prepare(name, results) {
     return client;
   } catch (error) {
     say(error.message);
-    return { error: `could not be installed (${firstLine(error)})` };
+    return { name, error: `could not be installed (${firstLine(error)})` };
   }
+}
+
+async function measureRow(bench, row, client) {
+  say(`${row}: ${client.name}`);
+  const context = { short: options.short, trial: (job) => runTrial(bench, client, job) };
+  const result = client.error ? { error: client.error } : await rows[row].measure(context).catch(failure);
+  if (result.error) say(`    ${result.error}`);
+  return result;
+}
+
+function compare(bench, pair) {
+  say('agreement');
+  const missing = pair.find(({ error }) => error);
+  if (missing) return { error: `${clients[missing.name].title} ${missing.error}` };
+  return measureAgreement(bench, pair, options.short).catch(failure);
 }
 
 async function measure(results, save) {
   if (process.platform !== 'linux') throw new Error('This benchmark needs Linux, for epoll, taskset and /proc.');
   const bench = { cores: chooseCores(), truth: compile('truth'), meter: compile('meter'), keep: options.keep };
-  const chosen = options.rows ?? Object.keys(rows);
+  const chosen = options.rows ?? (options.clients ? Object.keys(rows) : rowNames);
   const prepared = {};
-  for (const name of new Set(chosen.flatMap((row) => clientsOf(rows[row])))) {
-    prepared[name] = await prepare(name, results);
-  }
+  for (const name of new Set(chosen.flatMap(clientsOf))) prepared[name] = await prepare(name, results);
   execFileSync('taskset', ['-acp', String(bench.cores.server), String(process.pid)]);
 
   for (const row of chosen) {
-    for (const name of clientsOf(rows[row])) {
-      say(`${row}: ${name}`);
-      const client = prepared[name];
-      const context = { short: options.short, trial: (job) => runTrial(bench, client, job) };
-      const result = client.error
-        ? client
-        : await rows[row].measure(context).catch((error) => ({ error: firstLine(error) }));
-      if (result.error) say(`    ${result.error}`);
-      results.rows[row] = { ...results.rows[row], [name]: result };
-      save();
+    const entrants = clientsOf(row).map((name) => prepared[name]);
+    if (row === 'agreement') results.agreement = await compare(bench, entrants);
+    else {
+      for (const client of entrants) {
+        results.rows[row] = { ...results.rows[row], [client.name]: await measureRow(bench, row, client) };
+      }
     }
+    save();
   }
 }
 

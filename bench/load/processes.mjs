@@ -68,8 +68,7 @@ const signalTree = (pid, signal) => {
 /** Runs a command under the meter. `finished` gives its status and the CPU seconds of all that it started. */
 export function startMetered({ meter, core, command, env, cwd, log, limitMs }) {
   const output = openSync(log, 'w');
-  const pinned = core === undefined ? command : ['taskset', '-c', core, ...command];
-  const child = spawn(meter, pinned.map(String), {
+  const child = spawn(meter, ['taskset', '-c', core, ...command].map(String), {
     cwd,
     env: { ...process.env, ...env },
     stdio: ['ignore', output, output, 'pipe'],

@@ -6,7 +6,7 @@ import { onPath } from '../../dist/infra/programs.js';
 
 export const cache = resolve(import.meta.dirname, '../.cache');
 const venvs = resolve(process.env.SEATRIAL_BENCH_PEERS || join(cache, 'peers'));
-const TOKENIZER = 'HuggingFaceTB/SmolLM2-135M-Instruct';
+export const MODEL = 'HuggingFaceTB/SmolLM2-135M-Instruct';
 
 export const say = (line) => process.stderr.write(`${line}\n`);
 
@@ -58,7 +58,7 @@ export async function ensureTokenizer() {
   mkdirSync(folder, { recursive: true });
   for (const path of ['config.json', 'tokenizer_config.json', 'tokenizer.json']) {
     if (existsSync(join(folder, path))) continue;
-    const url = `${process.env.HF_ENDPOINT || 'https://huggingface.co'}/${TOKENIZER}/resolve/main/${path}`;
+    const url = `${process.env.HF_ENDPOINT || 'https://huggingface.co'}/${MODEL}/resolve/main/${path}`;
     const reply = await fetch(url);
     if (!reply.ok) throw new Error(`${url} answered ${reply.status}`);
     writeFileSync(join(folder, path), await reply.text());

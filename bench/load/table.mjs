@@ -1,16 +1,17 @@
+import { judgeAgreement } from './agreement.mjs';
 import { clients } from './clients/index.mjs';
 import { rows } from './rows/index.mjs';
 
 const DISTURBED = 0.25;
 const SERVER_BOUND = 0.9;
 
-export const figure = (value) =>
+const figure = (value) =>
   value.toLocaleString(
     'en',
-    value >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: value < 1 ? 2 : 3 },
+    Math.abs(value) >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: Math.abs(value) < 1 ? 2 : 3 },
   );
 
-export const markdown = (head, body) =>
+const markdown = (head, body) =>
   [head, head.map(() => '---'), ...body].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 
 function judge(line, values) {
@@ -60,6 +61,18 @@ function notes(results, table) {
   ];
 }
 
+function agreementTable(agreement) {
+  if (agreement.error) return `Agreement on llama-server was not measured: ${agreement.error}.`;
+  return markdown(
+    ['On llama-server', 'Seatrial', 'AIPerf', 'Difference', 'Noise', 'Outcome'],
+    judgeAgreement(agreement).map(({ title, ours, theirs, difference, noise, met }) => [
+      title,
+      ...[ours, theirs, difference, noise].map((value) => (value === undefined ? '' : figure(value))),
+      met ? 'met' : '**missed**',
+    ]),
+  );
+}
+
 export function renderTable(results) {
   const names = Object.keys(clients).filter((name) => Object.values(results.rows).some((row) => row[name]));
   const outcome = ({ verdict, ratio }) =>
@@ -73,5 +86,6 @@ export function renderTable(results) {
       verdicts.map(outcome).join('; '),
     ]),
   );
-  return [table, ...notes(results, table)].join('\n\n');
+  const tables = [...(names.length ? [table] : []), ...(results.agreement ? [agreementTable(results.agreement)] : [])];
+  return [...tables, ...notes(results, table)].join('\n\n');
 }

@@ -21,10 +21,11 @@ export async function inFolder(bench, client, work) {
   return result;
 }
 
-export function startClient(bench, client, job, dir, core) {
+export function startClient(bench, client, job, dir) {
+  const [meter, core] = [bench.meter, bench.cores.client];
   const log = join(dir, 'client.log');
   const { command, env } = client.start(job, dir);
-  const { pid, finished } = startMetered({ meter: bench.meter, core, command, env, cwd: dir, log, limitMs: LIMIT_MS });
+  const { pid, finished } = startMetered({ meter, core, command, env, cwd: dir, log, limitMs: LIMIT_MS });
   const checked = finished.then(({ status, cpu }) => {
     if (status === 0) return cpu;
     const how = status === 'timeout' ? `did not finish in ${LIMIT_MS / 1000} s` : `exited with ${status}`;
@@ -68,7 +69,7 @@ export function runTrial(bench, client, job) {
     const server = await startTruth(bench, job, truthLog);
     const whole = { ...job, url: server.url, model: 'truth', isl: PROMPT_TOKENS };
     const startedMs = performance.now();
-    const { pid, finished } = startClient(bench, client, whole, dir, bench.cores.client);
+    const { pid, finished } = startClient(bench, client, whole, dir);
     const stopWatching = job.memory ? watchMemory(pid) : () => undefined;
     const marks = {};
     server.lines.on('line', (mark) => {

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { ensurePeer, ensureTokenizer } from '../setup.mjs';
-import { flags, jsonLines, pythonEnv } from './output.mjs';
+import { flags, json, jsonLines, pythonEnv } from './output.mjs';
 
 export async function aiperf() {
   const { program, version } = await ensurePeer('aiperf');
@@ -36,6 +36,15 @@ export async function aiperf() {
       // Offline, it takes the tokenizer's folder for a hub name.
       env: { ...pythonEnv, HF_HUB_OFFLINE: undefined },
     }),
+    summary(dir) {
+      const summary = json(join(dir, 'out/profile_export_aiperf.json'));
+      return {
+        ttft: summary.time_to_first_token.p50,
+        tpot: summary.inter_token_latency.p50,
+        e2e: summary.request_latency.p50,
+        throughput: summary.output_token_throughput.avg,
+      };
+    },
     // Its inter-token latency is our TPOT.
     read: (dir) =>
       jsonLines(join(dir, 'out/profile_export.jsonl'))

@@ -4,7 +4,7 @@ import { sum } from 'simple-statistics';
 import { packagePath, version } from '../../../dist/infra/paths.js';
 import { ensureProgram } from '../../../dist/infra/programs.js';
 import { say } from '../setup.mjs';
-import { jsonLines } from './output.mjs';
+import { json, jsonLines } from './output.mjs';
 
 const RECORDS = 'requests.jsonl.gz';
 
@@ -19,11 +19,19 @@ const readRecords = (path) =>
       osl,
     }));
 
-const planOf = ({ url, model, streams, rate, requests, isl, osl, body }) => ({
+const planOf = ({ url, model, streams, rate, requests, isl, osl, countTemplate, body }) => ({
   name: 'bench',
   deployments: [{ model, url }],
   workloads: [
-    { isl, osl, requests, body, warmup: 0, ...(rate ? { rate, arrival: 'constant' } : { concurrency: streams }) },
+    {
+      isl,
+      osl,
+      requests,
+      countTemplate,
+      body,
+      warmup: 0,
+      ...(rate ? { rate, arrival: 'constant' } : { concurrency: streams }),
+    },
   ],
 });
 
@@ -44,6 +52,11 @@ export async function seatrial() {
           SEATRIAL_LEASE_DIR: join(dir, 'leases'),
         },
       };
+    },
+    summary(dir) {
+      const [{ metrics }] = json(join(dir, 'package/summary.json')).results;
+      const [ttft, tpot, e2e] = ['ttft', 'tpot', 'e2e'].map((name) => metrics[`${name}.p50`]);
+      return { ttft, tpot, e2e, throughput: metrics['throughput.output'] };
     },
     read: (dir) =>
       readdirSync(join(dir, 'package'), { recursive: true })

@@ -23,7 +23,8 @@ const benchServe = (program, version, tokenizer) => ({
         'num-prompts': requests,
         'max-concurrency': streams,
         'request-rate': rate,
-        burstiness: rate && 'inf',
+        // Evenly spaced. With `inf`, its result file is not JSON.
+        burstiness: rate && 1e6,
         'ignore-eos': true,
         'disable-tqdm': true,
         'save-result': true,

@@ -1,8 +1,6 @@
 import { highestRate } from './rate.mjs';
 import { atMost, atMostTimesBare, belowEveryPeer, fifthOfBestPeer, under } from './targets.mjs';
 
-const OURS = ['seatrial', 'generator'];
-
 /** A figure from a trial that lost requests would flatter it. */
 async function whole(trial) {
   const result = await trial;
@@ -46,7 +44,7 @@ function errorAt(streams, requests, osl) {
 }
 
 const openLoop = {
-  clients: OURS,
+  clients: ['seatrial'],
   cannot: ['bare'],
   measure: ({ trial, short }) =>
     whole(trial({ rate: 1000, requests: short ? 3000 : 10_000, osl: 10, ttftMs: 100, tpotMs: 25 })),
@@ -65,7 +63,7 @@ const growth = (key) => ({
 });
 
 const memory = {
-  clients: OURS,
+  clients: ['seatrial'],
   async measure({ trial, short }) {
     const withCount = (requests) =>
       whole(trial({ streams: 64, requests, osl: 10, ttftMs: 10, tpotMs: 2, memory: true }));
@@ -79,7 +77,7 @@ const memory = {
 };
 
 const openStreams = {
-  clients: [...OURS, 'bare'],
+  clients: ['seatrial', 'bare'],
   async measure({ trial }) {
     const streams = 10_000;
     const run = await whole(trial({ streams, requests: streams, osl: 20, ttftMs: 2000, tpotMs: 500, memory: true }));
