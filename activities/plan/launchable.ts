@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import type { Deployment } from '../../core/grid/deployment.js';
+import type { Grid } from '../../core/grid/grid.js';
 import { type DeploymentPoint, pathOfKey, runsHere } from '../../core/plan/deployments.js';
 import type { Expansion } from '../../core/plan/expand.js';
 import type { Mistake } from '../../core/plan/mistakes.js';
@@ -54,4 +55,20 @@ export function checkLaunches(plan: Plan, expansion: Expansion, environment: Env
       said.add(path.join('.'));
     }
   }
+}
+
+const MAX_FIT_CHECKS = 100;
+
+/** Models that may not fit their GPUs. It reads the hub, so it runs only where the plan declares a GPU. */
+export async function checkFit({ deployments, hosts }: Grid): Promise<string[]> {
+  const declared = deployments.filter(({ url, hardware, host = '' }) => {
+    const machine = hosts[host];
+    return !url && (hardware?.memoryMiB || hardware?.accelerator || machine?.memoryGiB || machine?.accelerator);
+  });
+  if (declared.length === 0) return [];
+  const { fitWarnings } = await import('../serve/fit.js');
+  const checks = declared.slice(0, MAX_FIT_CHECKS).map((one) => fitWarnings(one, hosts[one.host ?? '']));
+  const rest =
+    declared.length > MAX_FIT_CHECKS ? [`Only the first ${MAX_FIT_CHECKS} deployments were checked for fit.`] : [];
+  return [...(await Promise.all(checks)).flat(), ...rest];
 }

@@ -16,7 +16,7 @@ import { parsePlan } from '../../core/plan/parse.js';
 import { writePlan } from '../../core/plan/written.js';
 import { type Environment, redact } from '../../core/secrets.js';
 import { cannotRead, openFolder, resolveFrom } from './folder.js';
-import { checkLaunches } from './launchable.js';
+import { checkFit, checkLaunches } from './launchable.js';
 
 export interface PlanOptions {
   inputs?: Record<string, string>;
@@ -98,7 +98,7 @@ export async function loadPlanText(
     grid: JSON.parse(JSON.stringify(grid)),
     planYaml: writePlan(plan, expansion.matrix, baseDir, flags && `Run with ${flags}`),
     files: [...folder.paths].filter(([sha256]) => hashes.has(sha256)).map(([sha256, path]) => ({ sha256, path })),
-    warnings: doubts.map((doubt) => describeProblem(document.place(doubt))),
+    warnings: [...doubts.map((doubt) => describeProblem(document.place(doubt))), ...(await checkFit(grid))],
   };
 }
 

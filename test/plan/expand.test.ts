@@ -277,6 +277,16 @@ test('a rule that cannot be measured, and too few requests for the users, are wa
   ]);
 });
 
+test('weights larger than the declared GPU are warned of', async () => {
+  const dir = tempDir();
+  writeFileSync(join(dir, 'config.json'), '{"torch_dtype":"bfloat16"}');
+  writeFileSync(join(dir, 'model.safetensors'), Buffer.alloc(2 ** 21));
+  const warningsAt = async (memoryGiB) =>
+    (await load({ hosts: { local: { memoryGiB } }, deployments: [{ ...launched, model: dir }] })).warnings;
+  expect(await warningsAt(0.001)).toEqual([expect.stringContaining('the weights need about')]);
+  expect(await warningsAt(1)).toEqual([]);
+});
+
 describe('the estimate', () => {
   test('prices the tokens of every repeat and its warm-up', async () => {
     const grid = await gridOf({
