@@ -1,14 +1,12 @@
 import * as yaml from 'yaml';
 import { InputError, type Problem } from '../errors.js';
 import { isMap, type Mistake, type Path, pathText } from './mistakes.js';
+import { MAX_DEPTH, parseSyntax, TOO_DEEP } from './syntax.js';
 import { freeFormKeys } from './values.js';
 
 export const MAX_PLAN_BYTES = 2 ** 20;
 const MAX_ALIASED_VALUES = 50_000;
-const MAX_DEPTH = 64;
-const MAX_SYNTAX_ERRORS = 10;
 const TOO_MANY_ALIASES = 'The YAML aliases of this plan add more than the limit of 50,000 values or 1 MiB.';
-const TOO_DEEP = `The plan is nested more than ${MAX_DEPTH} levels deep, or an alias holds itself.`;
 
 export interface PlanDocument {
   data: unknown;
@@ -90,15 +88,6 @@ function offsetOf(root: unknown, path: Path): number {
   return offset;
 }
 
-function syntaxMessage({ code, message }: yaml.YAMLError, line: string): string {
-  if (code === 'RESOURCE_EXHAUSTION') return TOO_DEEP;
-  if (code === 'MULTIPLE_DOCS') return 'A plan is one YAML document, and a second one starts here.';
-  // The library may quote the source after a colon, and the source may be a secret.
-  const cause = `Not valid YAML or JSON: ${message.replace(/: .*/s, '')}.`;
-  if (/[[{].*[^"']\$\{/.test(line)) return `${cause} Inside [ ] or { }, put "\${inputs.NAME}" in quotes.`;
-  return code === 'BLOCK_AS_IMPLICIT_KEY' ? `${cause} Check the indent, and quote text that holds ": ".` : cause;
-}
-
 /** Reads YAML or JSON. Throws for text that has no usable structure. */
 export function readDocument(source: string, file: string): PlanDocument {
   const text = source.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
@@ -111,23 +100,7 @@ export function readDocument(source: string, file: string): PlanDocument {
     throw new InputError([{ ...at(offset ?? 0), message }]);
   };
 
-  const { contents, errors, warnings } = yaml.parseDocument(text, {
-    lineCounter,
-    prettyErrors: false,
-    uniqueKeys: false,
-  });
-  const faults = [...errors, ...warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED')];
-  if (faults.length > 0) {
-    const lines = text.split('\n');
-    const problems = new Map<number, Problem>();
-    for (const fault of faults) {
-      const place = at(fault.pos[0]);
-      if (problems.has(place.line) || problems.size === MAX_SYNTAX_ERRORS) continue;
-      problems.set(place.line, { ...place, message: syntaxMessage(fault, lines[place.line - 1]?.slice(0, 500) ?? '') });
-    }
-    throw new InputError([...problems.values()]);
-  }
-
+  const contents = parseSyntax(text, lineCounter, at);
   const mistakes: Mistake[] = [];
   return {
     data: toData(contents, mistakes, refuse),

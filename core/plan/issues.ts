@@ -2,6 +2,8 @@ import { z } from 'zod';
 import { type Mistake, type Path, suggest } from './mistakes.js';
 import { expected } from './values.js';
 
+const MAX_SUGGESTIONS = 100;
+
 /** What other tools call our keys. */
 const synonyms: Record<string, RegExp> = {
   isl: /^(input|prompt)(len|length|tokens)$/,
@@ -49,7 +51,10 @@ const wording: z.core.$ZodErrorMap = (issue) => {
   switch (issue.code) {
     case 'unrecognized_keys': {
       const known = Object.keys((issue.inst as z.ZodObject).shape);
-      return issue.keys.map((key) => unknownKey(key, known)).join('\n');
+      return issue.keys
+        .slice(0, MAX_SUGGESTIONS)
+        .map((key) => unknownKey(key, known))
+        .join('\n');
     }
     case 'invalid_type':
       // Text in place of a map or list may be a whole header or command line, with its secret.
@@ -95,7 +100,7 @@ function findings(issue: z.core.$ZodIssue, outer: Path): Finding[] {
   const { code, message } = issue;
   if (issue.code === 'unrecognized_keys') {
     const messages = message.split('\n');
-    return issue.keys.map((key, index) => ({ code, path: [...path, key], message: messages[index] ?? message }));
+    return issue.keys.map((key, index) => ({ code, path: [...path, key], message: messages[index] ?? 'Unknown key.' }));
   }
   if (issue.code === 'invalid_key') return issue.issues.map((inner) => ({ code, path, message: inner.message }));
   if (issue.code !== 'invalid_union' || issue.errors.length === 0) return [{ code, path, message }];

@@ -56,7 +56,7 @@ export function textLike(what: string, accept: (text: string) => boolean, { secr
 }
 
 export const anyText = textLike('text', (value) => !value.includes('\0'));
-export const text = textLike('text', (value) => value.trim() !== '' && !value.includes('\0'));
+export const text = textLike('plain text that is not blank', (value) => value.trim() !== '' && !value.includes('\0'));
 export const lowerCase = text.transform((value) => value.trim().toLowerCase());
 
 export const webAddress = textLike(

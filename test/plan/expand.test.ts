@@ -31,6 +31,7 @@ test('two precisions and three workload axes give 2 deployments and 16 scenarios
 
 test.each([
   ['a BOM and CRLF', `\uFEFF${r1Plan.replaceAll('\n', '\r\n')}`],
+  ['document markers', `---\n${r1Plan}---\n`],
   ['CR alone', r1Plan.replaceAll('\n', '\r')],
   [
     'other letter case',
