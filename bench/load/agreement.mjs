@@ -61,7 +61,7 @@ export async function measureAgreement(bench, pair, short) {
   const job = { url: server.url, model: MODEL, streams: 1, requests: 10, isl: 32, osl: 24, countTemplate: false, body };
   const runs = Object.fromEntries(pair.map(({ name }) => [name, []]));
   try {
-    for (let round = 0; round < (short ? 2 : 4); round++) {
+    for (let round = 0; round < (short ? 2 : 3); round++) {
       for (const client of pair) runs[client.name].push(await runOnce(bench, client, server, job));
     }
     return runs;

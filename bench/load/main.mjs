@@ -54,9 +54,18 @@ async function prepare(name, results) {
   }
 }
 
+const trials = new Map();
+
+/** Rows that ask for the same job share one run. */
+function trialOnce(bench, client, job) {
+  const key = JSON.stringify([client.name, job]);
+  if (!trials.has(key)) trials.set(key, runTrial(bench, client, job));
+  return trials.get(key);
+}
+
 async function measureRow(bench, row, client) {
   say(`${row}: ${client.name}`);
-  const context = { short: options.short, trial: (job) => runTrial(bench, client, job) };
+  const context = { short: options.short, trial: (job) => trialOnce(bench, client, job) };
   const result = client.error ? { error: client.error } : await rows[row].measure(context).catch(failure);
   if (result.error) say(`    ${result.error}`);
   return result;

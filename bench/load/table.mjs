@@ -16,16 +16,28 @@ const markdown = (head, body) =>
 
 function judge(line, values) {
   const ours = values.seatrial ?? values.generator;
-  const peers = Object.keys(values).filter((name) => clients[name].peer);
-  const best = line.higherIsBetter ? Math.max : Math.min;
-  const against = {
-    bare: values.bare,
-    bestPeer: peers.length ? best(...peers.map((name) => values[name])) : undefined,
+  const bestOf = (isIn) => {
+    const figures = Object.keys(values).flatMap((name) => (isIn(clients[name].peer) ? values[name] : []));
+    return figures.length ? (line.higherIsBetter ? Math.max : Math.min)(...figures) : undefined;
   };
+  const against = { bare: values.bare, bestPeer: bestOf(Boolean) };
+  const bestInPython = bestOf((language) => language === 'Python');
   return line.targets.map(({ text, needs, holds }) => {
     if (ours === undefined || (needs && against[needs] === undefined)) return { target: text, verdict: 'not measured' };
-    return { target: text, verdict: holds(ours, against) ? 'met' : 'missed', ratio: needs && ours / against[needs] };
+    return {
+      target: text,
+      verdict: holds(ours, against) ? 'met' : 'missed',
+      ratio: needs && ours / against[needs],
+      ...(needs === 'bestPeer' &&
+        bestInPython &&
+        bestInPython !== against.bestPeer && { toPython: ours / bestInPython }),
+    };
   });
+}
+
+function outcome({ verdict, ratio, toPython }) {
+  const python = toPython === undefined ? '' : `, ${figure(toPython)}× the best in Python`;
+  return `${verdict === 'missed' ? '**missed**' : verdict}${ratio === undefined ? '' : ` (${figure(ratio)}×${python})`}`;
 }
 
 /** Each line of the table with every client's figure and the verdict on each target. */
@@ -75,8 +87,6 @@ function agreementTable(agreement) {
 
 export function renderTable(results) {
   const names = Object.keys(clients).filter((name) => Object.values(results.rows).some((row) => row[name]));
-  const outcome = ({ verdict, ratio }) =>
-    `${verdict === 'missed' ? '**missed**' : verdict}${ratio === undefined ? '' : ` (${figure(ratio)}×)`}`;
   const table = markdown(
     ['Figure', ...names.map((name) => clients[name].title), 'Target', 'Outcome'],
     judgeAll(results).map(({ row, title, values, verdicts }) => [

@@ -12,8 +12,8 @@ export const clients = {
   seatrial: { title: 'Seatrial', prepare: seatrial },
   generator: { title: 'Its generator alone', prepare: generator },
   bare: { title: 'Bare socket', prepare: bare },
-  aiperf: { title: 'AIPerf', prepare: aiperf, peer: true },
-  guidellm: { title: 'GuideLLM', prepare: guidellm, peer: true },
-  vllm: { title: 'vllm bench', prepare: vllm, peer: true },
-  'vllm-rust': { title: 'vllm bench (Rust)', prepare: vllmRust, peer: true },
+  aiperf: { title: 'AIPerf', prepare: aiperf, peer: 'Python' },
+  guidellm: { title: 'GuideLLM', prepare: guidellm, peer: 'Python' },
+  vllm: { title: 'vllm bench', prepare: vllm, peer: 'Python' },
+  'vllm-rust': { title: 'vllm bench (Rust)', prepare: vllmRust, peer: 'Rust' },
 };

@@ -8,9 +8,16 @@ async function whole(trial) {
   return result;
 }
 
+const closedLoop =
+  (streams, requests, osl) =>
+  ({ trial, short }) =>
+    whole(trial({ streams, requests, osl: short ? Math.ceil(osl / 3) : osl, ttftMs: 100, tpotMs: 25 }));
+
+/** Streams, requests and tokens of the run that gives both the CPU figures and the errors at 1,024 streams. */
+const LONG_RUN = [1024, 3072, 240];
+
 const cpu = {
-  measure: ({ trial, short }) =>
-    whole(trial({ streams: 1024, requests: 2048, osl: short ? 100 : 500, ttftMs: 100, tpotMs: 25 })),
+  measure: closedLoop(...LONG_RUN),
   lines: [
     { title: 'CPU per chunk while measuring, µs', value: (run) => run.measuringUs, targets: [atMostTimesBare(2)] },
     {
@@ -31,8 +38,7 @@ function errorAt(streams, requests, osl) {
     targets,
   });
   return {
-    measure: ({ trial, short }) =>
-      whole(trial({ streams, requests: short ? Math.ceil(requests / 2) : requests, osl, ttftMs: 100, tpotMs: 25 })),
+    measure: closedLoop(streams, requests, osl),
     lines: [
       line('TTFT', 'median', (run) => run.all.ttft.p50, [...few, ...many]),
       line('TTFT', 'p99', (run) => run.all.ttft.p99, many),
@@ -102,7 +108,7 @@ export const rows = {
   'error-1': errorAt(1, 20, 10),
   'error-32': errorAt(32, 192, 40),
   'error-256': errorAt(256, 1024, 60),
-  'error-1024': errorAt(1024, 4096, 60),
+  'error-1024': errorAt(...LONG_RUN),
   rate: highestRate,
   open: openLoop,
   memory,

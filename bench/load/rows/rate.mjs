@@ -1,11 +1,11 @@
 import { fiveTimesBestPeer } from './targets.mjs';
 
 const TOLERANCE = 0.05;
-const [FIRST_STREAMS, MOST_STREAMS] = [64, 4096];
+const [FIRST_STREAMS, MOST_STREAMS, CLOSE_STREAMS] = [64, 4096, 32];
 
 const isFaithful = ({ lost, all }) => !lost && all.ttft.medianShare <= TOLERANCE && all.tpot.medianShare <= TOLERANCE;
 
-/** Doubles or halves the streams until the verdict turns, then splits the difference twice. */
+/** Doubles or halves the streams until the verdict turns, then narrows the gap. */
 async function measure({ trial, short }) {
   const trials = [];
   let [good, bad] = [0, Number.POSITIVE_INFINITY];
@@ -20,7 +20,7 @@ async function measure({ trial, short }) {
   while (bad > MOST_STREAMS && good < MOST_STREAMS) await attempt(good * 2);
   while (good === 0 && bad > 1) await attempt(bad / 2);
   if (good === 0) throw new Error('was not within 5% even with one stream');
-  for (let splits = short ? 1 : 2; splits > 0 && bad <= MOST_STREAMS && bad - good > 1; splits--) {
+  while (bad <= MOST_STREAMS && bad / good > (short ? 1.5 : 1.2) && bad - good > CLOSE_STREAMS) {
     await attempt(Math.round(Math.sqrt(good * bad)));
   }
   const [best] = trials.filter(isFaithful).sort((a, b) => b.chunkRate - a.chunkRate);
