@@ -9,7 +9,7 @@ export interface Folder {
   file(path: string): InputFile;
 }
 
-export const looksLikePath = (text: string): boolean => /^(\/|(~|\.\.?)(\/|$))/.test(text);
+const looksLikePath = (text: string): boolean => /^(\/|(~|\.\.?)(\/|$))/.test(text);
 
 /** Models and tokenizers are hub names unless they are written as paths or lie beside the plan. */
 export const pathOrName = (text: string, folder: Folder): string =>

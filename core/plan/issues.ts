@@ -113,7 +113,7 @@ function findings(issue: z.core.$ZodIssue, outer: Path): Finding[] {
 
 /** Parses a value, or adds its mistakes to the list and gives nothing. */
 export function check<T>(schema: z.ZodType<T>, value: unknown, path: Path, mistakes: Mistake[]): T | undefined {
-  const result = schema.safeParse(value, { error: wording });
+  const result = schema.safeParse(value, { error: wording, jitless: true });
   for (const issue of result.error?.issues ?? []) {
     for (const finding of findings(issue, path)) mistakes.push(finding);
   }

@@ -81,6 +81,7 @@ export function parsePlan(data: Record<string, unknown>, unfilled: Path[], mista
   const wrongKeys = new Set(faults.map(([key]) => key));
   const { hosts, deployments, workloads, success, exclude, inputs, $schema, ...head } = optionalOutline.parse(
     without(data, wrongKeys),
+    { jitless: true },
   );
 
   const plan = {

@@ -59,7 +59,7 @@ export const inputsKeys = mapOf(
 );
 
 /** The keys of a plan that hold one value each. */
-export const headKeys = z.strictObject({
+const headKeys = z.strictObject({
   name: text.describe("The plan's name, which its campaigns and history go by."),
   ...keys({
     question: [text, 'What the report should answer.'],

@@ -3,7 +3,7 @@ import { isMap, nearest, type Path } from './mistakes.js';
 
 // Every reader here gives a form that it reads again unchanged, so a parsed plan can be written back as a plan.
 
-export function shown(value: unknown): string {
+function shown(value: unknown): string {
   if (Array.isArray(value)) return 'a list';
   if (isMap(value)) return 'a map';
   const text = JSON.stringify(value);
@@ -21,7 +21,7 @@ const inputReference = { type: 'string', pattern: '\\$\\{inputs\\.' };
 function field<T>(forms: object[], read: (value: unknown) => T | undefined, complain: (value: unknown) => string) {
   return z
     .unknown()
-    .meta({ anyOf: [...forms, inputReference] })
+    .register(z.globalRegistry, { anyOf: [...forms, inputReference] })
     .transform((value, context): T => {
       const result = read(value);
       if (result === undefined) context.issues.push({ code: 'custom', input: value, message: complain(value) });
@@ -45,7 +45,7 @@ export function asBoolean(value: unknown): unknown {
 }
 
 /** `secret` keeps a refused value out of the message. */
-export function textLike(what: string, accept: (text: string) => boolean, { secret = false } = {}) {
+function textLike(what: string, accept: (text: string) => boolean, { secret = false } = {}) {
   const read = (value: unknown) => {
     const text = asText(value);
     return typeof text === 'string' && accept(text) ? text : undefined;
@@ -79,9 +79,12 @@ function numberLike(what: string, forms: object[], accept: (value: number) => bo
   return field(forms, read, (value) => expected(what, value));
 }
 
+/** Without `Intl`, whose data takes longer to load than a plan takes to check. */
+const grouped = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ',');
+
 export function whole(minimum: number, maximum = 1e9) {
   return numberLike(
-    `a whole number from ${minimum} to ${maximum.toLocaleString('en-US')}`,
+    `a whole number from ${minimum} to ${grouped(maximum)}`,
     [{ type: 'integer', minimum, maximum }],
     (value) => Number.isInteger(value) && value >= minimum && value <= maximum,
   );
@@ -192,6 +195,9 @@ export const freeForm = mapOf(z.unknown() as z.ZodType<Json>).superRefine((map, 
 
 /** Makes every key optional and gives it its description. */
 export function keys<Table extends Record<string, [z.ZodType, string]>>(table: Table) {
-  const entries = Object.entries(table).map(([key, [schema, about]]) => [key, schema.optional().describe(about)]);
+  const entries = Object.entries(table).map(([key, [schema, about]]) => [
+    key,
+    schema.optional().register(z.globalRegistry, { description: about }),
+  ]);
   return Object.fromEntries(entries) as { [Key in keyof Table]: z.ZodOptional<Table[Key][0]> };
 }
