@@ -58,7 +58,7 @@ export const digest = (...parts: string[]): string =>
   createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 12);
 
 /** What all epochs of a tenancy's name begin with. Lower case and short, as clouds want their names. */
-export function familyOf({ campaign, host, store }: Tenancy): string {
+function familyOf({ campaign, host, store }: Tenancy): string {
   const words =
     campaign
       .toLowerCase()

@@ -6,7 +6,7 @@ maxCost: 5
 hosts:
   l4:
     provider: command
-    acquire: [node, sky.mjs, acquire, --gpus, 'L4:1', --infra, aws]
+    acquire: [node, sky.mjs, acquire, --gpus, "L4:1", --infra, aws]
     list: [node, sky.mjs, list]
     renew: [node, sky.mjs, renew]
     release: [node, sky.mjs, release]
