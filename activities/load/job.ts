@@ -31,6 +31,8 @@ export interface LoadJob {
   inputPaths: Record<string, string>;
   /** Where to write `requests.jsonl.gz`. */
   recordsPath: string;
+  /** By default, as many as the load needs and the machine has. */
+  threads?: number;
 }
 
 export interface LoadProgress {

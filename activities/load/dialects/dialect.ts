@@ -2,3 +2,74 @@ export interface Message {
   role: 'system' | 'user' | 'assistant';
   content: string;
 }
+
+/** Body fields that some servers need and others refuse. */
+export type Field = 'max_tokens' | 'max_completion_tokens' | 'ignore_eos' | 'min_tokens' | 'stream_options';
+
+/** One generation, in no dialect's words. */
+export interface Ask {
+  model: string;
+  messages: Message[];
+  maxTokens?: number;
+  /** Whether the model must go on to `maxTokens`. */
+  force: boolean;
+  streaming: boolean;
+  sampling: Record<string, unknown>;
+  context?: number;
+  /** Those that this server takes. */
+  fields: readonly Field[];
+}
+
+/** `a` is the answer, `r` reasoning and `t` a tool call. */
+export type OutputKind = 'a' | 'r' | 't';
+
+/** Running totals: a later count replaces an earlier one. `input` includes `cached`, and `output` `reasoning`. */
+export interface Usage {
+  input?: unknown;
+  output?: unknown;
+  reasoning?: unknown;
+  cached?: unknown;
+  cost?: unknown;
+}
+
+/** What a dialect tells of a frame. Values are as the server sent them; those of the wrong type are ignored. */
+export interface Heard {
+  output(kind: OutputKind, text: unknown): void;
+  usage(usage: Usage): void;
+  provider(name: unknown): void;
+  /** The generation ended for this reason. Usage may follow. */
+  finish(reason: unknown): void;
+  /** Nothing more belongs to the reply. */
+  close(): void;
+  error(error: unknown): void;
+}
+
+// biome-ignore lint/suspicious/noExplicitAny: a server's JSON has no shape that we could rely on; `Heard` checks it.
+export type Json = any;
+
+export interface Dialect {
+  /** From the server's root. */
+  path: string;
+  /** How a stream is cut into frames. */
+  framing: 'events' | 'lines';
+  /** The least output cap that the API takes. */
+  minTokens?: number;
+  headers(apiKey: string | undefined): Record<string, string>;
+  body(ask: Ask): Record<string, unknown>;
+  /** Reads one frame of a stream, or the whole of a reply that was not streamed. */
+  read(frame: Json, heard: Heard): void;
+}
+
+export const bearer = (apiKey: string | undefined): Record<string, string> =>
+  apiKey ? { authorization: `Bearer ${apiKey}` } : {};
+
+export function forcing({ force, fields, maxTokens }: Ask) {
+  return {
+    ...(force && fields.includes('ignore_eos') && { ignore_eos: true }),
+    ...(force && fields.includes('min_tokens') && { min_tokens: maxTokens }),
+  };
+}
+
+const NOTHING: readonly Json[] = [];
+
+export const listOf = (value: unknown): readonly Json[] => (Array.isArray(value) ? value : NOTHING);

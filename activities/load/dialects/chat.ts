@@ -1,0 +1,32 @@
+import { bearer, type Dialect, type Heard, type Json, listOf } from './dialect.js';
+import { openAiBody, readEnvelope } from './openai.js';
+
+function readMessage(message: Json, heard: Heard): void {
+  // Routers send the same reasoning under several keys.
+  const reasoning = message.reasoning_content || message.reasoning;
+  if (reasoning) heard.output('r', reasoning);
+  else for (const detail of listOf(message.reasoning_details)) heard.output('r', detail?.text ?? detail?.summary);
+  for (const call of listOf(message.tool_calls)) {
+    heard.output('t', call?.function?.name);
+    heard.output('t', call?.function?.arguments);
+  }
+  for (const part of listOf(message.content)) {
+    for (const thought of listOf(part?.thinking)) heard.output('r', thought?.text);
+    heard.output('a', part?.text);
+  }
+  heard.output('a', message.content || message.refusal);
+}
+
+export const chat: Dialect = {
+  path: '/v1/chat/completions',
+  framing: 'events',
+  headers: bearer,
+  body: (ask) => ({ ...openAiBody(ask), messages: ask.messages }),
+  read(frame, heard) {
+    for (const choice of listOf(frame.choices)) {
+      const message = choice?.delta ?? choice?.message;
+      if (message) readMessage(message, heard);
+    }
+    readEnvelope(frame, heard);
+  },
+};

@@ -1,0 +1,25 @@
+import { bearer, type Dialect, listOf } from './dialect.js';
+
+export const ollama: Dialect = {
+  path: '/api/chat',
+  framing: 'lines',
+  headers: bearer,
+  body: ({ model, streaming, maxTokens, context, sampling, messages }) => ({
+    model,
+    stream: streaming,
+    options: { num_predict: maxTokens, num_ctx: context, ...sampling },
+    messages,
+  }),
+  read(frame, heard) {
+    const { message } = frame;
+    heard.output('r', message?.thinking);
+    for (const call of listOf(message?.tool_calls)) heard.output('t', JSON.stringify(call?.function));
+    heard.output('a', message?.content);
+    if (frame.error) heard.error(frame.error);
+    else if (frame.done) {
+      heard.usage({ input: frame.prompt_eval_count, output: frame.eval_count, cached: frame.prompt_eval_cached_count });
+      heard.finish(frame.done_reason);
+      heard.close();
+    }
+  },
+};

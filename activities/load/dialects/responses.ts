@@ -1,0 +1,64 @@
+import { bearer, type Dialect, forcing, type Heard, type Json, listOf, type OutputKind } from './dialect.js';
+
+const deltaKinds = new Map<string, OutputKind>([
+  ['response.output_text.delta', 'a'],
+  ['response.refusal.delta', 'a'],
+  ['response.reasoning_text.delta', 'r'],
+  ['response.reasoning_summary_text.delta', 'r'],
+  ['response.function_call_arguments.delta', 't'],
+  ['response.custom_tool_call_input.delta', 't'],
+]);
+
+const endings = new Set(['response.completed', 'response.incomplete', 'response.failed']);
+
+function readItem(item: Json, heard: Heard): void {
+  heard.output('t', item?.name);
+  heard.output('t', item?.arguments);
+  for (const part of [...listOf(item?.summary), ...listOf(item?.content)]) {
+    heard.output(item.type === 'reasoning' ? 'r' : 'a', part?.text ?? part?.refusal);
+  }
+}
+
+/** Reaching the output cap is `incomplete`, and the normal ending of a run of fixed length. */
+function readEnding(response: Json, status: unknown, heard: Heard): void {
+  const usage = response?.usage;
+  heard.provider(response?.provider);
+  heard.usage({
+    input: usage?.input_tokens,
+    output: usage?.output_tokens,
+    reasoning: usage?.output_tokens_details?.reasoning_tokens,
+    cached: usage?.input_tokens_details?.cached_tokens,
+    cost: usage?.cost,
+  });
+  if (response?.error || status === 'failed') heard.error(response?.error ?? 'the response failed');
+  else heard.finish(response?.incomplete_details?.reason ?? status);
+}
+
+export const responses: Dialect = {
+  path: '/v1/responses',
+  framing: 'events',
+  minTokens: 16,
+  headers: bearer,
+  body: (ask) => ({
+    model: ask.model,
+    stream: ask.streaming,
+    max_output_tokens: ask.maxTokens,
+    ...forcing(ask),
+    ...ask.sampling,
+    input: ask.messages,
+  }),
+  read(frame, heard) {
+    const { type } = frame;
+    const kind = deltaKinds.get(type);
+    if (kind) heard.output(kind, frame.delta);
+    else if (type === 'response.output_item.added') heard.output('t', frame.item?.name);
+    else if (type === 'error') heard.error(frame);
+    else if (endings.has(type)) {
+      readEnding(frame.response, frame.response?.status ?? type.slice('response.'.length), heard);
+      heard.close();
+    } else if (type === undefined) {
+      for (const item of listOf(frame.output)) readItem(item, heard);
+      readEnding(frame, frame.status, heard);
+    }
+  },
+};

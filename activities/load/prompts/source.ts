@@ -1,0 +1,37 @@
+import type { OutputSize } from '../../../core/load/sizes.js';
+import type { Ruler } from '../../../core/load/text.js';
+import type { Field, Message } from '../dialects/dialect.js';
+import type { LoadJob } from '../job.js';
+
+/** A job, with what was learnt about its server. */
+export interface Brief extends LoadJob {
+  fields: readonly Field[];
+  ruler: Ruler;
+}
+
+/** What the user says in one turn. */
+export interface Turn {
+  messages: Message[];
+  output: OutputSize;
+  /** What the turn adds to the server's count of the prompt, when it was built to a length. */
+  tokens?: number;
+  /** Those of them that other requests may also have. */
+  sharedTokens: number;
+  shape?: string;
+}
+
+export interface Script {
+  /** When it starts, if the source and not the scenario's rate decides. */
+  atMs?: number;
+  /** Called only for a lane's own chats, so any costly work belongs here. `history` is the chat's tokens so far. */
+  turn(turn: number, history: number): Turn;
+}
+
+/** Every chat of a scenario, in an order that the seed fixes. Warm-up chats must not put measured ones in a cache. */
+export type Source = (brief: Brief, warmup: boolean) => AsyncIterable<Script> | Iterable<Script>;
+
+export const userSays = (content: string): Message[] => [{ role: 'user', content }];
+
+export const charsIn = (messages: Message[]): number => messages.reduce((sum, { content }) => sum + content.length, 0);
+
+export const CHARS_PER_TOKEN = 4;

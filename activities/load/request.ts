@@ -1,0 +1,55 @@
+import type { RequestRecord } from '../../core/formats/record.js';
+import type { Scenario } from '../../core/grid/scenario.js';
+import type { OutputSize } from '../../core/load/sizes.js';
+import type { Field, Message } from './dialects/dialect.js';
+import { dialects } from './dialects/index.js';
+import type { Target } from './job.js';
+import type { WireRequest } from './wire/connection.js';
+
+/** The part of a record that is known before the request is sent. */
+export type Facts = Pick<
+  RequestRecord,
+  'askedIsl' | 'askedOsl' | 'sharedTokens' | 'promptChars' | 'shape' | 'chat' | 'turn'
+>;
+
+/** A request that needs no more work before it is written. */
+export interface Prepared extends WireRequest {
+  messages: Message[];
+  facts: Facts;
+}
+
+export type Encoder = (messages: Message[], output: OutputSize) => WireRequest;
+
+const isMap = (value: unknown): value is object => typeof value === 'object' && !!value && !Array.isArray(value);
+
+/** The plan's `body` wins. Its maps add to ours, so that Ollama's `options` keep the output cap; `null` removes. */
+function withOwnFields(body: Record<string, unknown>, own: Scenario['body']): Record<string, unknown> {
+  for (const [name, value] of Object.entries(own)) {
+    const ours = body[name];
+    body[name] = isMap(ours) && isMap(value) ? { ...ours, ...value } : (value ?? undefined);
+  }
+  return body;
+}
+
+export function encoderFor(target: Target, scenario: Scenario, fields: readonly Field[]): Encoder {
+  const dialect = dialects[target.api];
+  const { streaming, sampling } = scenario;
+  const model = scenario.adapter ?? target.model;
+  return (messages, { maxTokens, force }) => {
+    const body = dialect.body({
+      model,
+      messages,
+      maxTokens,
+      force,
+      streaming,
+      sampling,
+      context: target.context,
+      fields,
+    });
+    return {
+      path: dialect.path,
+      contentType: 'application/json',
+      body: Buffer.from(JSON.stringify(withOwnFields(body, scenario.body))),
+    };
+  };
+}

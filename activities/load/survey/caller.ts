@@ -1,0 +1,72 @@
+import type { Scenario } from '../../../core/grid/scenario.js';
+import type { Field, Json, Message } from '../dialects/dialect.js';
+import { dialects } from '../dialects/index.js';
+import type { Target } from '../job.js';
+import { ReplyReader } from '../reply/reader.js';
+import { Reply } from '../reply/reply.js';
+import { encoderFor } from '../request.js';
+import { LAPSED } from '../thread/board.js';
+import { now } from '../wire/clock.js';
+import type { WireRequest } from '../wire/connection.js';
+import { createPool } from '../wire/pool.js';
+import { routeTo } from '../wire/route.js';
+
+/** Enough for a model that opens with a token or two that are not shown. */
+const OUTPUT_TOKENS = 4;
+const ROUTE_TIMEOUT_MS = 5000;
+
+export interface Bounds {
+  signal: AbortSignal;
+  timeoutMs: number;
+  permitUntilMs?(): number;
+}
+
+/** Sends the few requests that are not part of a trial. */
+export interface Caller {
+  target: Target;
+  /** A generation of a few tokens. */
+  generate(messages: Message[], fields: readonly Field[]): Promise<Reply>;
+  /** The JSON that a route answers with; nothing if it fails in any way. */
+  post(path: string, body: object): Promise<Json>;
+}
+
+export function callerFor(target: Target, scenario: Scenario, bounds: Bounds): Caller {
+  const { signal, permitUntilMs = () => Infinity } = bounds;
+  const route = routeTo(target);
+  const dialect = dialects[target.api];
+
+  async function call(request: WireRequest, receiver: ReplyReader, timeoutMs: number): Promise<void> {
+    signal.throwIfAborted();
+    // A connection for each call: one left idle would hold a thread of some servers during the trial.
+    const pool = createPool(route);
+    signal.addEventListener('abort', pool.close);
+    try {
+      const sent = await pool.exchange({ request, receiver, timeoutMs, maySend: () => now() <= permitUntilMs() });
+      signal.throwIfAborted();
+      if (!sent) throw new Error(LAPSED);
+    } finally {
+      signal.removeEventListener('abort', pool.close);
+      pool.close();
+    }
+  }
+
+  return {
+    target,
+    async generate(messages, fields) {
+      const reply = new Reply(target.secrets, false);
+      const output = { maxTokens: dialect.minTokens ?? OUTPUT_TOKENS, force: true };
+      const request = encoderFor(target, scenario, fields)(messages, output);
+      await call(request, new ReplyReader(reply, dialect, scenario.streaming), bounds.timeoutMs);
+      return reply;
+    },
+    async post(path, body) {
+      let answer: Json;
+      const read = (frame: Json) => {
+        answer = frame;
+      };
+      const request = { path, contentType: 'application/json', body: Buffer.from(JSON.stringify(body)) };
+      await call(request, new ReplyReader(new Reply([], false), { ...dialect, read }, false), ROUTE_TIMEOUT_MS);
+      return answer;
+    },
+  };
+}

@@ -1,0 +1,226 @@
+import type { Socket } from 'node:net';
+import { Client, type Dispatcher } from 'undici';
+import type { FailureKind } from '../../../core/formats/record.js';
+import { stamp } from './backlog.js';
+import { MAX_TIMER_MS, now } from './clock.js';
+import { Relay } from './relay.js';
+import { pathOn, type Route } from './route.js';
+import { isForwarded, openSocket } from './socket.js';
+
+export interface WireRequest {
+  path: string;
+  contentType: string;
+  body: Buffer;
+}
+
+/** Takes one response. Each `at` is when the thing happened, which may be well before the call. */
+export interface Receiver {
+  readonly state: 'reading' | 'complete' | 'failed';
+  sent(at: number): void;
+  status(status: number): void;
+  bytes(bytes: Buffer, at: number): void;
+  end(at: number): void;
+  broke(kind: FailureKind, message: string, at: number): void;
+}
+
+export interface Exchange {
+  request: WireRequest;
+  receiver: Receiver;
+  timeoutMs: number;
+  /** Asked at the last moment before the write. */
+  maySend(): boolean;
+}
+
+/** `unread`: the server had closed the socket and never saw the request. `dropped`: we gave it up. */
+export type Ending = 'answered' | 'unread' | 'dropped';
+
+/** Under the 5 s after which most servers close an idle socket. */
+export const IDLE_MS = 4000;
+/** How long a server may keep a response open after the reply's last frame. */
+const LINGER_MS = 250;
+
+type Current = Exchange & { onEnd(ending: Ending, at: number): void; sent: boolean; heard: boolean };
+
+/** One socket, carrying one exchange at a time. It is never reopened: undici must not resend anything. */
+export class Connection implements Dispatcher.DispatchHandler {
+  closed = false;
+  used = false;
+  idleSince = 0;
+  private readonly route: Route;
+  private readonly relay = new Relay((bytes) => this.write(bytes));
+  private readonly client: Client;
+  private socket: Socket | undefined;
+  private current: Current | undefined;
+  private timer: NodeJS.Timeout | undefined;
+  private lingering = false;
+  private readAt = 0;
+  private connectMs = 0;
+
+  constructor(route: Route) {
+    this.route = route;
+    // A tick later than undici's own listener, which must first report why it gave the socket up.
+    this.relay.on('error', () => {}).on('close', () => process.nextTick(() => this.close()));
+    // TLS is the socket's business, so to undici every origin is plain.
+    this.client = new Client(`http://${new URL(route.origin).host}`, {
+      // undici stalls if its connector answers in the same tick.
+      connect: (_, connected) =>
+        queueMicrotask(() =>
+          this.relay.destroyed
+            ? connected(new Error('the connection is closed'), null)
+            : connected(null, this.relay as unknown as Socket),
+        ),
+      headersTimeout: 0,
+      bodyTimeout: 0,
+      keepAliveTimeout: IDLE_MS,
+    });
+  }
+
+  async open(signal: AbortSignal): Promise<void> {
+    const startedAt = now();
+    const onRead = (at: number, bytes: Buffer) => this.read(at, bytes);
+    const socket = await openSocket(this.route, (bytes) => stamp(onRead, bytes), signal);
+    this.socket = socket;
+    this.idleSince = now();
+    this.connectMs = this.idleSince - startedAt;
+    const on = (handle: (at: number) => void) => {
+      this.closed = true;
+      stamp(handle);
+    };
+    socket.on('end', () => on((at) => this.ended(at)));
+    socket.on('error', (error) => on((at) => this.errored(error, at)));
+    if (this.closed) socket.destroy();
+  }
+
+  send(exchange: Exchange, keepAlive: boolean, onEnd: Current['onEnd']): void {
+    const { route } = this;
+    const { path, contentType, body } = exchange.request;
+    const forwarded = isForwarded(route);
+    this.current = { ...exchange, onEnd, sent: false, heard: false };
+    this.lingering = false;
+    this.client.dispatch(
+      {
+        method: 'POST',
+        path: (forwarded ? route.origin : '') + pathOn(route, path),
+        headers: { 'content-type': contentType, ...(forwarded && route.proxy?.headers), ...route.headers },
+        body,
+        reset: !keepAlive,
+        blocking: false,
+      },
+      this,
+    );
+  }
+
+  close(): void {
+    this.closed = true;
+    this.settle(this.current?.sent === false ? 'unread' : 'dropped', now());
+    this.socket?.destroy();
+    this.relay.destroy();
+  }
+
+  onConnect(): void {}
+
+  onHeaders(status: number): boolean {
+    this.current?.receiver.status(status);
+    return true;
+  }
+
+  onData(bytes: Buffer): boolean {
+    this.current?.receiver.bytes(bytes, this.readAt);
+    return true;
+  }
+
+  onComplete(): void {
+    this.used = true;
+    this.idleSince = this.readAt;
+    this.current?.receiver.end(this.readAt);
+    this.settle('answered', this.readAt);
+  }
+
+  onError(error: Error & { code?: string }): void {
+    if (error.code === 'UND_ERR_INVALID_ARG') this.fail('connect', `the request is not valid: ${error.message}`, now());
+    else this.broke('malformed', error.message, this.readAt);
+  }
+
+  private write(pieces: Buffer[]): void {
+    const { current, socket } = this;
+    if (!current || !socket) return;
+    if (this.closed || !current.maySend()) {
+      this.settle(this.closed ? 'unread' : 'dropped', now());
+      this.close();
+      return;
+    }
+    const bytes = Buffer.concat(pieces);
+    const at = now();
+    socket.write(bytes);
+    current.sent = true;
+    current.receiver.sent(at);
+    this.expire(current, current.timeoutMs);
+  }
+
+  private expire(current: Current, afterMs: number): void {
+    const onTime = (at: number) => {
+      if (this.current === current) this.fail('timeout', `no complete reply within ${current.timeoutMs / 1000} s`, at);
+    };
+    clearTimeout(this.timer);
+    this.timer = setTimeout(stamp, Math.min(afterMs, MAX_TIMER_MS), onTime);
+  }
+
+  private read(at: number, bytes: Buffer): void {
+    const { current } = this;
+    if (!current?.sent) {
+      this.close();
+      return;
+    }
+    current.heard = true;
+    this.readAt = at;
+    this.relay.deliver(bytes);
+    if (this.current !== current || current.receiver.state === 'reading') return;
+    if (current.receiver.state === 'failed') {
+      this.settle('answered', at);
+      this.close();
+    } else if (!this.lingering) {
+      this.lingering = true;
+      this.expire(current, LINGER_MS);
+    }
+  }
+
+  private ended(at: number): void {
+    const { current } = this;
+    const cut = () => this.broke('cut', 'the server closed the connection before its reply was complete', at);
+    if (current?.sent && !current.heard) {
+      // A socket that was closed before our request reached it answers with a reset, which fails the next write.
+      // One that was closed after reading does not, and that is the server's failure.
+      const tested = (error?: Error | null) => (error ? this.errored(error, at) : cut());
+      setTimeout(() => this.socket?.write('\r\n', tested), 2 * this.connectMs);
+      return;
+    }
+    // A reply without a length ends with its connection. For any other, undici's error would come a tick too late.
+    this.readAt = at;
+    if (!this.relay.destroyed) this.relay.emit('end');
+    cut();
+  }
+
+  private errored({ code, message }: NodeJS.ErrnoException, at: number): void {
+    if (code === 'EPIPE' && !this.current?.heard) this.settle('unread', at);
+    this.broke('reset', `the connection broke (${message})`, at);
+  }
+
+  private broke(kind: FailureKind, message: string, at: number): void {
+    if (this.current?.sent) this.fail(kind, message, at);
+    else this.close();
+  }
+
+  private fail(kind: FailureKind, message: string, at: number): void {
+    if (this.current?.sent === false) this.current.receiver.sent(at);
+    this.current?.receiver.broke(kind, message, at);
+    this.settle('answered', at);
+    this.close();
+  }
+
+  private settle(ending: Ending, at: number): void {
+    const { current } = this;
+    clearTimeout(this.timer);
+    this.current = undefined;
+    current?.onEnd(ending, at);
+  }
+}

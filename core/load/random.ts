@@ -1,0 +1,30 @@
+import { randomLcg, randomNormal } from 'd3-random';
+import type { Spread } from '../grid/scenario.js';
+
+export type Random = () => number;
+
+/** A sequence fixed by its labels alone, so that any thread or machine can draw any request's values. */
+export function seeded(...labels: (string | number)[]): Random {
+  const text = labels.join('\0');
+  let hash = 0x811c9dc5;
+  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
+  // Without this mixing, labels that differ by one would start sequences that are alike.
+  hash = Math.imul(hash ^ (hash >>> 16), 0x85ebca6b);
+  hash = Math.imul(hash ^ (hash >>> 13), 0xc2b2ae35);
+  return randomLcg(((hash ^ (hash >>> 16)) >>> 0) / 2 ** 32);
+}
+
+/** A whole number from a normal distribution, moved into the bounds if it falls outside. */
+export function draw({ mean, stddev }: Spread, random: Random, min: number, max = Infinity): number {
+  const value = stddev === 0 ? mean : randomNormal.source(random)(mean, stddev)();
+  return Math.max(min, Math.min(max, Math.round(value)));
+}
+
+export function pickWeighted<T extends { weight: number }>(entries: readonly T[], random: Random): T | undefined {
+  let left = random() * entries.reduce((sum, { weight }) => sum + weight, 0);
+  for (const entry of entries) {
+    left -= entry.weight;
+    if (left < 0) return entry;
+  }
+  return entries.at(-1);
+}

@@ -1,0 +1,67 @@
+import { PermanentError } from '../errors.js';
+import type { Scenario, Spread } from '../grid/scenario.js';
+import { draw, pickWeighted, type Random } from './random.js';
+import { MIN_TEXT_TOKENS } from './text.js';
+
+/** What surrounds a message's own text, in the server's tokens. */
+export interface Room {
+  /** The chat template's share. */
+  template: number;
+  /** A shared prefix, which is part of `isl`. */
+  prefix: number;
+  /** Earlier turns, which are not. */
+  history: number;
+  context: number | undefined;
+}
+
+export interface OutputSize {
+  maxTokens: number | undefined;
+  force: boolean;
+}
+
+type Shape = Pick<Scenario, 'isl' | 'osl'> & { name?: string };
+
+/** For synthetic prompts where nothing gives a length. */
+const DEFAULT_ISL: Spread = { mean: 128, stddev: 0 };
+
+export const pickShape = (scenario: Scenario, random: Random): Shape =>
+  (scenario.mix && pickWeighted(scenario.mix, random)) ?? { isl: scenario.isl, osl: scenario.osl };
+
+export function outputSize(osl: Scenario['osl'], random: Random): OutputSize {
+  if (!osl || 'max' in osl) return { maxTokens: osl?.max, force: false };
+  return { maxTokens: draw(osl, random, 1), force: true };
+}
+
+/** The tokens of a message's text, prefix included. A length drawn from a spread is moved to the nearest that fits. */
+export function textTokens(scenario: Scenario, shape: Shape, output: OutputSize, room: Room, random: Random): number {
+  const counted = scenario.countTemplate ? room.template : 0;
+  const isl = shape.isl ?? DEFAULT_ISL;
+  const left = (room.context ?? Infinity) - room.history - room.template - (output.force ? (output.maxTokens ?? 0) : 1);
+  return draw(isl, random, counted + room.prefix + MIN_TEXT_TOKENS, isl.stddev ? left + counted : Infinity) - counted;
+}
+
+/** Refuses lengths that no prompt can have. */
+export function checkSizes(scenario: Scenario, template: number, context: number | undefined): void {
+  const prefix = scenario.prefix?.tokens ?? 0;
+  const counted = scenario.countTemplate ? template : 0;
+  for (const { isl, osl } of scenario.mix ?? [scenario]) {
+    if (!isl) continue;
+    const least = counted + prefix + MIN_TEXT_TOKENS;
+    if (isl.mean < least) {
+      const parts = [
+        counted && `the chat template takes ${counted} tokens`,
+        prefix && `the shared prefix takes ${prefix}`,
+      ];
+      const cause = [...parts, `telling prompts apart takes ${MIN_TEXT_TOKENS}`].filter(Boolean).join(', ');
+      const remedy = `Use an isl of ${least} or more${counted ? ', or set countTemplate: false' : ''}.`;
+      throw new PermanentError(`An isl of ${isl.mean} is too short: ${cause}. ${remedy}`);
+    }
+    const needed = template - counted + scenario.turns * (isl.mean + (osl && 'mean' in osl ? osl.mean : 1));
+    if (context !== undefined && needed > context) {
+      throw new PermanentError(
+        `${scenario.code} needs ${needed} tokens for prompt and output, and the context holds ${context}. ` +
+          'Shorten them, or raise the context.',
+      );
+    }
+  }
+}
