@@ -15,7 +15,7 @@ export interface Observed {
 const ms = (value: number): string => formatValue('e2e', value);
 
 /** A lag counts when it is above both a floor in ms and a share of the latency that it could have inflated. */
-const LAG_LIMITS = { p50: { floorMs: 2, share: 0.05 }, p99: { floorMs: 15, share: 0.2 } };
+const LAG_LIMITS = { p50: { floorMs: 2, share: 0.05 }, p99: { floorMs: 25, share: 0.2 } };
 const STALL = { floorMs: 100, shareOfLatency: 0.5, shareOfWindow: 0.01 };
 const SATURATED = { busy: 0.95, afterS: 1 };
 
@@ -26,20 +26,21 @@ function clientFault({ lagMs, sendLagMs, busy }: Audit, metrics: Metrics): strin
   if (typical === undefined) return undefined;
   for (const statistic of ['p50', 'p99'] as const) {
     const { floorMs, share } = LAG_LIMITS[statistic];
-    for (const [verb, lag, name] of [
-      ['read replies', lagMs[statistic], `${shortest}.${statistic}`],
-      ['sent requests', sendLagMs[statistic], `e2e.${statistic}`],
-    ] as const) {
-      const measured = metrics[name] ?? 0;
-      if (lag > Math.max(floorMs, share * measured)) {
-        return `${verb} ${ms(lag)} late at ${statistic}, against a ${name} of ${ms(measured)}`;
-      }
+    const [name, whole] = [`${shortest}.${statistic}`, `e2e.${statistic}`];
+    const [measured = 0, e2e = 0] = [metrics[name], metrics[whole]];
+    // A rare lag that met the requests shows as a tail. Where there is none, it fell between them.
+    const room = statistic === 'p99' ? measured - (metrics[`${shortest}.min`] ?? 0) : measured;
+    if (Math.min(lagMs[statistic], room) > Math.max(floorMs, share * measured)) {
+      return `read replies ${ms(lagMs[statistic])} late at ${statistic}, against ${name} of ${ms(measured)}`;
+    }
+    if (sendLagMs[statistic] > Math.max(floorMs, share * e2e)) {
+      return `sent requests ${ms(sendLagMs[statistic])} late at ${statistic}, against ${whole} of ${ms(e2e)}`;
     }
   }
-  // One long stall is a single sample of lag, so no percentile shows it.
+  // A long stall can hold up every request of a short trial alike, and then leaves no tail.
   const stallMs = Math.max(lagMs.max, sendLagMs.max);
   if (stallMs > Math.max(STALL.floorMs, STALL.shareOfLatency * typical, STALL.shareOfWindow * seconds * 1000)) {
-    return `stalled for ${ms(stallMs)}, against a ${shortest}.p50 of ${ms(typical)}`;
+    return `stalled for ${ms(stallMs)}, against ${shortest}.p50 of ${ms(typical)}`;
   }
   return busy >= SATURATED.busy && seconds >= SATURATED.afterS
     ? `was busy ${formatShare(busy)} of the time`

@@ -60,16 +60,13 @@ export type Gauges = Partial<Record<keyof typeof combiners, Point[]>>;
 const inside = (points: Point[], { fromMs, untilMs }: Window): Point[] =>
   points.filter(({ atMs }) => atMs >= fromMs && atMs <= untilMs);
 
-/** One track for each device or page. A GPU that two sources saw is taken from the one that read it more often. */
+/** One track for each device or server. Two sources may see the same GPUs, so only the fuller one counts. */
 function tracksOf(tracks: Tracks, name: Reading): Point[][] {
-  const chosen = new Map<string, Point[]>();
-  for (const [source, devices] of tracks.get(name) ?? []) {
-    for (const [device, points] of devices) {
-      const key = name.startsWith('gpu.') ? device : `${source} ${device}`;
-      if (points.length > (chosen.get(key)?.length ?? 0)) chosen.set(key, points);
-    }
-  }
-  return [...chosen.values()].map((points) => points.sort((a, b) => a.atMs - b.atMs));
+  const sources = [...(tracks.get(name)?.values() ?? [])].map((devices) => [...devices.values()]);
+  const size = (source: Point[][]): number => sum(source.map((points) => points.length));
+  sources.sort((a, b) => b.length - a.length || size(b) - size(a));
+  const chosen = name.startsWith('gpu.') ? (sources[0] ?? []) : sources.flat();
+  return chosen.map((points) => points.sort((a, b) => a.atMs - b.atMs));
 }
 
 /** At each time of the fullest track, combines every track's nearest reading. */

@@ -8,6 +8,7 @@ import type { Grid } from '../grid/grid.js';
 import type { Scenario } from '../grid/scenario.js';
 import { hostCost, pricesOf, tallyCost } from '../metrics/cost.js';
 import { tidy } from '../statistics/sample.js';
+import { deploymentGpus } from '../telemetry/gpus.js';
 import { worstVerdict } from './checks.js';
 
 /** All that was learnt of one deployment. */
@@ -33,7 +34,8 @@ export function deploymentSummary(grid: Grid, outcome: Outcome): DeploymentSumma
   const { deployment, launches, trials } = outcome;
   const used = new Set(trials.map((trial) => trial.launch));
   const { server, inventory } = launches.findLast(({ id }) => used.has(id)) ?? launches.at(-1) ?? {};
-  const gpus = inventory?.gpus.filter(({ index }) => deployment.gpus?.includes(index) ?? true) ?? [];
+  const own = inventory ? deploymentGpus(inventory, deployment) : [];
+  const gpus = inventory?.gpus.filter(({ index }) => own.includes(index)) ?? [];
   const declared = deployment.hardware ?? (deployment.host === undefined ? undefined : grid.hosts[deployment.host]);
   return {
     id: deployment.id,

@@ -166,6 +166,12 @@ describe('one trial', () => {
     expect(measure(closedLoop({ ttft, requests }), { audit }).codes).toEqual(bound ? ['client-bound'] : []);
   });
 
+  test('a rare lag counts when the tail of the latencies shows it', () => {
+    const audit = { lagMs: { p50: 0.1, p99: 60, max: 70 } };
+    expect(measure(closedLoop({ ttft: 50 }), { audit }).codes).toEqual([]);
+    expect(measure(closedLoop({ ttft: (at) => (at === 7 ? 110 : 50) }), { audit }).codes).toEqual(['client-bound']);
+  });
+
   test('only a cache that was not asked for, and only guessed counts, are warned of', () => {
     const codesWith = (fields, more) => measure(closedLoop({ fields }), more).codes;
     expect(codesWith({ cachedTokens: 127, sharedTokens: 24 })).toEqual(['cache-hits']);
@@ -217,7 +223,7 @@ describe('telemetry', () => {
     const samples = [100, 500, 900].flatMap((ms) => [
       [ms, { 'gpu.memory': ms, 'gpu.util': 100, 'gpu.power': 300 }, '0'],
       [ms + 3, { 'gpu.memory': 1000 - ms, 'gpu.util': 50 }, '1'],
-      [ms, { 'gpu.memory': ms }, '0', 'another'],
+      [ms, { 'gpu.memory': ms }, 'node/0', 'another'],
     ]);
     const { metrics, notes } = measure(second, { samples });
     expect(metrics).toMatchObject({ 'gpu.memory.max': 1000, 'gpu.memory.perGpu.max': 900, 'gpu.util.avg': 75 });

@@ -59,6 +59,13 @@ test('a finished campaign is complete, judged, and the same from a copy', async 
   expect(await summarisePackage(folderStore(copy))).toEqual({ summary, evidence });
 });
 
+test('a deployment is credited with the GPUs that it runs on, not all that its host has', async () => {
+  const inventory = { nics: [], gpus: [0, 1, 2, 3].map((index) => ({ index, name: 'H100' })) };
+  const deployments = [deploymentOf({ framework: 'vllm', tensorParallel: 2 })];
+  const summary = await summarise({ deployments, launch: () => ({ inventory }) });
+  expect(summary.deployments).toMatchObject([{ accelerator: 'H100', acceleratorCount: 2 }]);
+});
+
 describe('status', () => {
   test.each([
     ['finished', 'partial', undefined],
