@@ -1,6 +1,7 @@
 // Runs a command and adopts whatever it leaves behind, so that detached processes are counted too.
 // On descriptor 3 it reports "exit STATUS" when the command ends, and "cpu SECONDS" when its last descendant has.
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -18,6 +19,8 @@ int main(int count, char **arguments) {
 
   pid_t command = fork();
   if (command == 0) execvp(arguments[1], arguments + 1), perror(arguments[1]), _exit(127);
+  // After a Ctrl-C, the processes to stop are found through this one.
+  signal(SIGINT, SIG_IGN);
   int status;
   for (pid_t ended; (ended = wait(&status)) > 0;) {
     if (ended == command) dprintf(3, "exit %d\n", WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));

@@ -72,7 +72,6 @@ export function startMetered({ meter, core, command, env, cwd, log, limitMs }) {
     cwd,
     env: { ...process.env, ...env },
     stdio: ['ignore', output, output, 'pipe'],
-    detached: true,
   });
   closeSync(output);
   const lines = createInterface({ input: child.stdio[3] })[Symbol.asyncIterator]();
