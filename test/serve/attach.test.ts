@@ -1,0 +1,95 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import fc from 'fast-check';
+import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
+import { recipes } from '../../activities/serve/frameworks/table.js';
+import { attachServer, pagesOf, targetOf } from '../../activities/serve/server.js';
+import { deploymentOf } from './deployment.js';
+
+const signal = new AbortController().signal;
+afterEach(() => vi.unstubAllEnvs());
+
+async function serving(pages) {
+  const requests = [];
+  const server = createServer((request, response) => {
+    requests.push(request);
+    const page = pages[request.url.split('?')[0]];
+    if (typeof page === 'function') page(response);
+    else response.writeHead(page ? 200 : 404).end(JSON.stringify(page ?? {}));
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  return { url: `http://127.0.0.1:${server.address().port}`, requests };
+}
+
+const listing = (entry) => ({ '/v1/models': { data: [{ id: 'other' }, { id: 'acme/model', created: 17, ...entry }] } });
+const factsOf = async (fields) => (await attachServer(deploymentOf(fields), signal)).facts;
+
+test.each([
+  [
+    { ...listing({ owned_by: 'vllm', root: '/models/a', max_model_len: 4096 }), '/version': { version: '0.9' } },
+    { framework: 'vllm', version: '0.9', modelRevision: '/models/a', loaded: { context: 4096 } },
+  ],
+  [
+    { ...listing({ owned_by: 'sglang' }), '/get_server_info': { version: '0.4', context_length: 512, api_key: 'k-1' } },
+    { framework: 'sglang', version: '0.4', loaded: { context: 512 } },
+  ],
+  [
+    { ...listing({ owned_by: 'nvidia', context_window: 2048 }), '/health': { instances: [{}] } },
+    { framework: 'dynamo', loaded: { context: 2048 } },
+  ],
+  [listing({ owned_by: 'nvidia' }), { loaded: {} }],
+  [listing({ context_length: 8192 }), { loaded: { context: 8192 } }],
+  [{}, { loaded: {} }],
+])('a server is recognised by what it says, case %#', async (pages, expected) => {
+  const { url } = await serving(pages);
+  const { roundTripMs, ...facts } = await factsOf({ url });
+  expect(facts).toEqual({ servedModel: 'acme/model', commands: [], env: {}, route: 'direct', ...expected });
+  expect(roundTripMs).toBeGreaterThan(0);
+});
+
+test('only GETs go out, under the URL, with its query, key and headers; an echoed key is not kept', async () => {
+  vi.stubEnv('KEY', 'sk-123');
+  const { url, requests } = await serving({
+    '/api/v1/models': { data: [{ owned_by: 'vllm' }] },
+    '/api/version': { version: 'for sk-123' },
+  });
+  const deployment = deploymentOf({ url: `${url}/api/v1/?team=7`, apiKeyEnv: 'KEY', headers: { 'X-Team': 'red' } });
+  const server = await attachServer(deployment, signal);
+  expect(server.facts.version).toBe('for [redacted]');
+  for (const request of requests) {
+    expect(request).toMatchObject({ method: 'GET', headers: { authorization: 'Bearer sk-123', 'x-team': 'red' } });
+    expect(request.url).toMatch(/^\/api\/.*\?team=7$/);
+  }
+  expect(await targetOf(deployment, server, undefined)).toMatchObject({ url: deployment.url, apiKey: 'sk-123' });
+  expect(await pagesOf(deployment, server, undefined)).toEqual([{ kind: 'vllm', url: `${url}/api/metrics?team=7` }]);
+  const telemetry = [{ kind: 'vllm', url: `${url}/elsewhere` }];
+  expect(await pagesOf({ ...deployment, telemetry }, server, undefined)).toEqual(telemetry);
+});
+
+test('a redirect is not followed, and an endless or silent reply is given up', async () => {
+  const elsewhere = await serving({});
+  const { url } = await serving({
+    '/version': (response) => response.writeHead(302, { location: elsewhere.url }).end(),
+    '/v1/models': () => {},
+    '/props': (response) => response.on('drain', () => response.write('x'.repeat(2 ** 20))).emit('drain'),
+  });
+  const all = await Promise.all(['vllm', 'llama.cpp'].map((framework) => factsOf({ url, framework })));
+  expect(all.map(({ version, loaded }) => [version, loaded])).toEqual([
+    [undefined, {}],
+    [undefined, {}],
+  ]);
+  expect(elsewhere.requests).toEqual([]);
+});
+
+test.each(Object.keys(recipes))('%s takes replies of any shape', async (framework) => {
+  const keys = fc.constantFrom('data', 'models', 'version', 'id', 'name', 'build_info', 'total_slots', 'dtype');
+  const reply = fc.oneof(fc.jsonValue(), fc.dictionary(keys, fc.jsonValue()));
+  await fc.assert(
+    fc.asyncProperty(reply, fc.string(), async (json, log) => {
+      const { version, loaded } = await recipes[framework].identify(async () => ({ status: 200, json }), 'm', log);
+      expect(['string', 'undefined']).toContain(typeof version);
+      for (const value of Object.values(loaded)) expect(['string', 'number', 'undefined']).toContain(typeof value);
+    }),
+  );
+});

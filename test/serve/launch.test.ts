@@ -1,0 +1,270 @@
+import { once } from 'node:events';
+import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test, vi } from 'vitest';
+import * as serve from '../../activities/serve/server.js';
+import { PermanentError } from '../../core/errors.js';
+import { serverFactsSchema } from '../../core/formats/launch.js';
+import { tempDir } from '../support/files.js';
+import { localHost } from '../support/host.js';
+import { deploymentOf } from './deployment.js';
+import { commit, startHub } from './hub.js';
+
+const program = join(import.meta.dirname, 'stand-ins/server.mjs');
+const config = (quantization_config) => ({ 'config.json': JSON.stringify({ quantization_config }) });
+let host;
+let hub;
+
+beforeAll(async () => {
+  host = await localHost();
+  hub = await startHub({
+    'acme/model': { ...config(), 'model.safetensors': { size: 1 } },
+    'acme/awq': config({ quant_method: 'awq' }),
+    'acme/fp8': config({ quant_method: 'fp8' }),
+  });
+});
+beforeEach(() => {
+  vi.stubEnv('HF_ENDPOINT', hub.url);
+  vi.stubEnv('HF_TOKEN', 'hf_secret_91ab');
+  vi.stubEnv('HF_HOME', tempDir());
+});
+afterEach(async () => {
+  await serve.stopServer(host, deploymentOf({ framework: 'dynamo', replicas: 2 }), 'it');
+  vi.unstubAllEnvs();
+});
+afterAll(() => Promise.all([host.release(), hub.stop()]));
+
+const launch = (deployment, more = {}) =>
+  serve.launchServer({ host, deployment, name: 'it', signal: new AbortController().signal, announce() {}, ...more });
+const seenOn = async (port) => (await fetch(`http://127.0.0.1:${port}/seen`)).json();
+const seenBy = (server) => seenOn(server.launched.port);
+const standIn = (settings) => ({ STAND_IN: JSON.stringify(settings) });
+const custom = (fields) => deploymentOf({ framework: 'custom', command: [program, '--port', '{{port}}'], ...fields });
+const script = (text, fields) => custom({ command: ['sh', '-c', text], ...fields });
+const engineLog = (quantization) =>
+  `Initializing a V1 LLM engine (v1) with config: model='m', dtype=torch.bfloat16, quantization=${quantization}, kv_cache_dtype=auto`;
+const vllm = (fields, quantization = 'None') =>
+  deploymentOf({ framework: 'vllm', program, env: standIn({ log: engineLog(quantization) }), ...fields });
+
+async function listen(port = 0) {
+  const server = createServer((_, response) => response.end('{}')).listen(port, '127.0.0.1');
+  await once(server, 'listening');
+  return { port: server.address().port, close: () => server.close().closeAllConnections() };
+}
+
+describe('a launch', () => {
+  test('passes text as text and secrets by name, and asks for no generation', async () => {
+    vi.stubEnv('MINE', 'secret-77');
+    const model = `a "b" $(c) 'd' {{port}} $&`;
+    const deployment = custom({
+      model,
+      command: [program, '--port', '{{port}}', '--model={{model}}'],
+      params: { my_flag: '`x`;\ny', fast: true, cache: false },
+      env: { KEY: { env: 'MINE' }, ...standIn({ loadingMs: 400, log: 'given secret-77' }) },
+      gpus: [2, 3],
+    });
+    const server = await launch(deployment);
+    const { argv, env, requests } = await seenBy(server);
+    expect(argv.slice(2)).toEqual([`--model=${model}`, '--my_flag', '`x`;\ny', '--fast', '--no-cache']);
+    expect(env).toMatchObject({ KEY: 'secret-77', HF_TOKEN: 'hf_secret_91ab', CUDA_VISIBLE_DEVICES: '2,3' });
+    expect(new Set(requests)).toEqual(new Set(['GET /health', 'GET /v1/models', 'GET /seen']));
+
+    const facts = serverFactsSchema.parse(server.facts);
+    expect(facts).toMatchObject({ commands: [[program, ...argv]], env: { KEY: '$MINE', HF_TOKEN: '$HF_TOKEN' } });
+    expect(facts.startupS).toBeGreaterThan(0.4);
+    expect(JSON.stringify(server)).not.toContain('hf_secret');
+    expect(await serve.serverLog(host, deployment, 'it')).toBe('given [redacted]\n');
+  });
+
+  test('replaces the server of an earlier try, on its own fixed port too', async () => {
+    const deployment = custom({ port: await host.freePort() });
+    const first = await seenBy(await launch(deployment));
+    expect((await seenBy(await launch(deployment))).pid).not.toBe(first.pid);
+  });
+
+  test.each([
+    ['torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2 GiB', /ran out of memory/],
+    ['OSError: You are trying to access a gated repo.', /gated.*HF_TOKEN/],
+    ['RuntimeError: No CUDA GPUs are available', /found no GPU/],
+    ['OSError: [Errno 98] Address already in use', /port is taken/],
+  ])('that dies of "%s" quotes it, however much follows', async (line, remedy) => {
+    const deployment = script(`echo '${line}'; seq 100; echo "bye $HF_TOKEN"; exit 1`);
+    const error = await launch(deployment).catch((thrown) => thrown);
+    expect(error).toBeInstanceOf(PermanentError);
+    expect(error.message).toMatch(remedy);
+    expect(error.message).toContain(`  ${line}\n  …\n  90\n`);
+    expect(error.message).toMatch(/exited with code 1[\s\S]*bye \[redacted\]$/);
+    expect(await serve.serverLog(host, deployment, 'it')).toContain(line);
+  });
+
+  test.each([custom({ command: ['no-such-server-program', '{{port}}'] }), vllm({ program: '/no/such/vllm' })])(
+    'of a missing program says how to supply it: $framework',
+    async (deployment) => {
+      await expect(launch(deployment)).rejects.toThrow(/program is missing on its host/);
+    },
+  );
+
+  test('that never listens ends at its limit, and leaves nothing', async () => {
+    await expect(launch(script('echo loading; sleep 600', { launchTimeoutMs: 500 }))).rejects.toThrow(
+      /not ready after 0.5 s/,
+    );
+    expect(await host.state('it-server')).toEqual({ kind: 'absent' });
+  });
+
+  test('that is cancelled leaves nothing', async () => {
+    const cancel = new AbortController();
+    const launching = launch(script('echo up; sleep 600'), { signal: cancel.signal });
+    await expect.poll(() => host.log('it-server', 99), { timeout: 30_000 }).toBe('up\n');
+    cancel.abort(new Error('cancelled by the test'));
+    await expect(launching).rejects.toThrow('cancelled by the test');
+    expect(await host.state('it-server')).toEqual({ kind: 'absent' });
+  });
+
+  test('refuses a busy port', async () => {
+    const other = await listen();
+    await expect(launch(custom({ port: other.port })))
+      .rejects.toThrow(`Port ${other.port} is taken`)
+      .finally(other.close);
+  });
+
+  test.runIf(process.platform === 'linux')(
+    'does not take a program that came to its port later for its own',
+    async () => {
+      const port = await host.freePort();
+      const failure = launch(script('echo slow; sleep 600', { port })).catch((error) => error.message);
+      await expect.poll(() => host.log('it-server', 99), { timeout: 30_000 }).toBe('slow\n');
+      const other = await listen(port);
+      expect(await failure.finally(other.close)).toContain(`(pid ${process.pid}) while the server started`);
+    },
+  );
+
+  test('tells why a ready server has gone', async () => {
+    const deployment = custom();
+    const server = await launch(deployment);
+    expect(await serve.serverExit(server, deployment, host)).toBeUndefined();
+    process.kill((await seenBy(server)).pid, 'SIGKILL');
+    await expect
+      .poll(() => serve.serverExit(server, deployment, host), { timeout: 30_000 })
+      .toMatch(/SIGKILL.*out of memory/);
+  });
+});
+
+describe('precision', () => {
+  test.each([
+    ['acme/model', 'auto', 'None', 'bf16', false],
+    ['acme/model', 'fp8', 'fp8', 'fp8', true],
+    ['acme/fp8', 'fp8', 'fp8', 'fp8', false],
+    ['acme/awq', 'auto', 'awq_marlin', 'awq', false],
+    ['acme/unreadable', 'awq', 'awq_marlin', 'awq', false],
+  ])('%s at %s, which the engine calls %s, is recorded as %s', async (model, precision, word, recorded, flagged) => {
+    const { facts } = await launch(vllm({ model, precision }, word));
+    expect(facts).toMatchObject({ version: '1.2.3', loaded: { precision: recorded, context: 4096 } });
+    expect(facts.commands[0].includes('--quantization')).toBe(flagged);
+  });
+
+  test.each([
+    [{ model: 'acme/model', precision: 'nvfp4' }, /needs a checkpoint quantised that way/],
+    [{ model: 'acme/awq', precision: 'bf16' }, /quantised as awq, so it cannot run as bf16/],
+    [{ model: 'acme/unreadable', precision: 'int8' }, /asks for int8, but .* loads as bf16/],
+    [{ model: 'acme/unreadable', precision: 'gptq', env: {} }, /Neither the server nor/],
+    [{ precision: 'fp8' }, /asks for fp8, but .* loads as bf16/],
+    [{ kvCache: 'fp8' }, /fp8 KV cache, but .* uses auto/],
+    [{ context: 8192 }, /context of 8192, but .* gives 4096/],
+    [{ model: '/no/such/folder' }, /is not on the host/],
+  ])('%j is refused', async (fields, message) => {
+    await expect(launch(vllm(fields))).rejects.toThrow(message);
+    expect(await host.state('it-server')).toEqual({ kind: 'absent' });
+  });
+
+  test("the revision is the one in the host's cache, or else the hub's", async () => {
+    expect((await launch(vllm())).facts.modelRevision).toBe(commit);
+    const cache = join(process.env.HF_HOME, 'hub/models--acme--model');
+    for (const folder of ['refs', 'snapshots/abc123']) mkdirSync(join(cache, folder), { recursive: true });
+    writeFileSync(join(cache, 'refs/main'), 'abc123');
+    writeFileSync(join(cache, 'snapshots/abc123/config.json'), '{}');
+    expect((await launch(vllm(), { host: { ...host, run: withHome } })).facts.modelRevision).toBe('abc123');
+  });
+
+  test('safetensors are not converted for another machine', async () => {
+    const deployment = deploymentOf({ framework: 'llama.cpp', program });
+    await expect(launch(deployment, { host: { ...host, isLocal: false } })).rejects.toThrow(/Put a GGUF file there/);
+  });
+});
+
+/** The host's shells may be older than this test's environment. */
+const withHome = (text, options = {}) =>
+  host.run(text, { ...options, env: { HF_HOME: process.env.HF_HOME, PATH: process.env.PATH, ...options.env } });
+
+test("Dynamo's workers share the devices, have pages of their own, and are watched", async () => {
+  const deployment = deploymentOf({ framework: 'dynamo', program, replicas: 2, gpus: [4, 5, 6, 7], tensorParallel: 2 });
+  const server = await launch(deployment);
+  const workers = await Promise.all(server.launched.workerPorts.map(seenOn));
+  expect(workers.map(({ env }) => env.CUDA_VISIBLE_DEVICES)).toEqual(['4,5', '6,7']);
+  expect(workers[1].env.DYN_FILE_KV).toBe((await seenBy(server)).env.DYN_FILE_KV);
+  expect((await serve.pagesOf(deployment, server, host)).map(({ kind }) => kind)).toEqual(['dynamo', 'vllm', 'vllm']);
+  process.kill(workers[1].pid, 'SIGTERM');
+  await expect
+    .poll(() => serve.serverExit(server, deployment, host), { timeout: 30_000 })
+    .toMatch(/^Worker 2 .* SIGTERM/);
+});
+
+describe('a container, with a stand-in for the engine', () => {
+  const image = 'vllm/vllm-openai:latest';
+  let bin;
+  let request;
+  beforeEach(() => {
+    bin = tempDir();
+    for (const name of ['docker', 'podman'])
+      symlinkSync(join(import.meta.dirname, 'stand-ins/engine.sh'), join(bin, name));
+    writeFileSync(join(bin, 'nvidia-smi'), '#!/bin/sh\n', { mode: 0o755 });
+    vi.stubEnv('PATH', `${bin}:${process.env.PATH}`);
+    const start = (spec) => host.start({ ...spec, env: { PATH: process.env.PATH, ...spec.env } });
+    request = { host: { ...host, run: withHome, start } };
+  });
+  const calls = () => readFileSync(join(bin, 'calls'), 'utf8');
+
+  test('runs by digest with GPUs, IPC, the cache and the token, and is removed', async () => {
+    const announce = vi.fn();
+    const server = await launch(vllm({ image, gpus: [1] }), { ...request, announce });
+    expect(announce).toHaveBeenCalledWith(`Fetching the image ${image} with docker`);
+    expect(server.facts.imageDigest).toBe('vllm/vllm-openai@sha256:first');
+    const home = process.env.HF_HOME;
+    const run = server.facts.commands[0].join(' ');
+    for (const part of [
+      '--gpus all',
+      '--ipc host',
+      `--volume ${home}:${home}`,
+      '--env HF_TOKEN --',
+      '@sha256:first serve',
+    ]) {
+      expect(run).toContain(part);
+    }
+    expect((await seenBy(server)).env).toMatchObject({ HF_TOKEN: 'hf_secret_91ab', CUDA_VISIBLE_DEVICES: '1' });
+    await serve.stopServer(host, vllm(), 'it');
+    expect(calls()).toMatch(/rm --force seatrial-it-server\n$/);
+    expect(calls()).not.toContain('hf_secret');
+  });
+
+  test('keeps to a pinned digest after the tag has moved', async () => {
+    writeFileSync(join(bin, 'pulled'), 'vllm/vllm-openai@sha256:newer');
+    const { facts } = await launch(vllm({ image }), { ...request, imageDigest: 'vllm/vllm-openai@sha256:first' });
+    expect(facts.commands[0]).toContain('vllm/vllm-openai@sha256:first');
+  });
+
+  test('falls to Podman, with a full name, when Docker is down', async () => {
+    writeFileSync(join(bin, 'down'), '');
+    await expect(launch(vllm({ image }), request)).rejects.toThrow(/cannot be used: Cannot connect to the daemon/);
+    const other = tempDir();
+    symlinkSync(join(import.meta.dirname, 'stand-ins/engine.sh'), join(other, 'podman'));
+    vi.stubEnv('PATH', `${other}:${process.env.PATH}`);
+    const { facts } = await launch(vllm({ image }), request);
+    expect(facts.commands[0].join(' ')).toMatch(/^podman run .* --device nvidia.com\/gpu=all/);
+    expect(readFileSync(join(other, 'calls'), 'utf8')).toContain(`pull --quiet docker.io/${image}`);
+  });
+
+  test('names a missing image', async () => {
+    await expect(launch(vllm({ image: 'acme/absent' }), request)).rejects.toThrow(/acme\/absent: manifest unknown/);
+    expect(existsSync(join(bin, 'pulled'))).toBe(false);
+  });
+});
