@@ -110,10 +110,7 @@ function settingMistakes(deployment: Deployment, host: HostSpec | undefined): Mi
       replicas > 1 ? 'replicas' : 'tensorParallel',
       `needs ${tensorParallel * replicas} GPUs, and the host has ${count}`,
     ),
-    ...Object.keys(env).flatMap((name) => [
-      ...mistakeIf(!/^[a-z_]\w*$/i.test(name), `env.${name}`, 'is not the name of an environment variable'),
-      ...mistakeIf(framework !== 'custom' && isOwned(name), `env.${name}`, 'is set by Seatrial; remove it here'),
-    ]),
+    ...Object.keys(env).flatMap((name) => mistakeIf(framework !== 'custom' && isOwned(name), `env.${name}`, 'is set by Seatrial; remove it here'),),
     ...(framework === 'custom'
       ? []
       : refused(deployment, { command: 'is for framework custom; add flags with params' })),
@@ -124,12 +121,7 @@ function settingMistakes(deployment: Deployment, host: HostSpec | undefined): Mi
 
 /** What a plan asks of a deployment that its framework cannot honour. */
 export function deploymentProblems(deployment: Deployment, host: HostSpec | undefined): Mistake[] {
-  if (deployment.url) {
-    const reason = 'is for a server that Seatrial launches, and this one runs at a url; remove one or the other';
-    const keys = ['params', 'env', 'image', 'command', 'program', 'port'];
-    return refused(deployment, Object.fromEntries(keys.map((key) => [key, reason])));
-  }
-  if (!deployment.framework) return [{ key: 'framework', message: 'give a framework to launch, or a url' }];
+  if (deployment.url || !deployment.framework) return [];
   return [
     ...precisionMistakes(deployment),
     ...modelMistakes(deployment, host),

@@ -1,0 +1,80 @@
+// Gives the command lines that Seatrial makes to the frameworks' own argument parsers. No GPU is needed.
+//   npm run bench -- flags --vllm PYTHON --sglang PYTHON --dynamo-vllm PYTHON --dynamo-sglang PYTHON
+// Each PYTHON is an interpreter that can import that framework; those left out are not checked.
+import { spawnSync } from 'node:child_process';
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import { deploymentProblems, planCommands } from '../../dist/activities/serve/describe.js';
+import { sglangEngine } from '../../dist/activities/serve/frameworks/sglang.js';
+import { vllmEngine } from '../../dist/activities/serve/frameworks/vllm.js';
+import { enginePrecisions, torchTypes } from '../../dist/activities/serve/precision.js';
+
+const targets = {
+  vllm: { framework: 'vllm' },
+  sglang: { framework: 'sglang' },
+  'dynamo-vllm': { framework: 'dynamo', engine: 'vllm' },
+  'dynamo-sglang': { framework: 'dynamo', engine: 'sglang' },
+};
+const model = `/models/a "b" $(c)`;
+const base = { id: 'check', model, api: 'chat', precision: 'auto', params: {}, env: {}, peakConcurrency: 8 };
+
+/** Settings of a plan, each with what the parser must make of them. */
+function casesFor({ framework, engine = framework }) {
+  const isVllm = engine === 'vllm';
+  const { kvCacheTypes } = isVllm ? vllmEngine : sglangEngine;
+  const parsedAs = (precision) => ({
+    dtype: torchTypes[precision] ?? 'auto',
+    quantization: precision === 'fp8' ? 'fp8' : null,
+  });
+  const switches = isVllm
+    ? ['enable-prefix-caching', 'enforce-eager', 'trust-remote-code', 'disable-log-stats']
+    : ['disable-radix-cache', 'enable-torch-compile', 'trust-remote-code', 'skip-server-warmup'];
+  const adapters = isVllm ? { enable_lora: true, max_loras: 2 } : { enable_lora: true, lora_paths: ['a=/a', 'b=x/b'] };
+  return [
+    [{}, { served_model_name: isVllm ? [model] : model }],
+    ...enginePrecisions.map((precision) => [{ precision }, parsedAs(precision)]),
+    ...Object.entries(kvCacheTypes).map(([kvCache, type]) => [{ kvCache }, { kv_cache_dtype: type }]),
+    [{ context: 131_072 }, { [isVllm ? 'max_model_len' : 'context_length']: 131_072 }],
+    [{ tensorParallel: 4 }, { [isVllm ? 'tensor_parallel_size' : 'tp_size']: 4 }],
+    [{ model: 'acme/model', revision: 'v2' }, { revision: 'v2' }],
+    ...switches.flatMap((name) =>
+      [true, false].map((on) => [{ params: { [name]: on } }, { [name.replaceAll('-', '_')]: on }]),
+    ),
+    framework === 'dynamo'
+      ? [{ params: { 'frontend.router-mode': 'kv' } }, { router_mode: 'kv', http_port: 8000, discovery_backend: 'file' }]
+      : [{ adapters: { a: '/a', b: 'x/b' } }, adapters],
+    // The check must be able to fail.
+    [{ params: { 'no-such-flag-at-all': 1 } }, 'refused'],
+  ];
+}
+
+function faultOf(expected, results) {
+  const error = results.find((result) => result.error)?.error;
+  if (expected === 'refused') return error ? undefined : 'an unknown flag was accepted';
+  const parsed = Object.assign({}, ...results.map(({ values }) => values));
+  const wrong = Object.keys(expected).find((key) => JSON.stringify(parsed[key]) !== JSON.stringify(expected[key]));
+  return error ?? (wrong && `${wrong} is ${JSON.stringify(parsed[wrong])}`);
+}
+
+function check(name, python) {
+  const cases = casesFor(targets[name]);
+  const deployments = cases.map(([settings]) => ({ ...base, ...targets[name], ...settings }));
+  const options = { input: JSON.stringify(deployments.map(planCommands)), encoding: 'utf8', maxBuffer: 2 ** 26 };
+  const { status, stdout, stderr, error } = spawnSync(python, [join(import.meta.dirname, 'parse.py')], options);
+  if (status !== 0) throw new Error(`${python} could not load the parser of ${name}:\n${error?.message ?? stderr}`);
+  const { versions, results } = JSON.parse(stdout.trim().split('\n').at(-1));
+  const faults = cases.flatMap(([settings, expected], index) => {
+    const fault = deploymentProblems(deployments[index], undefined)[0]?.message ?? faultOf(expected, results[index]);
+    return fault ? [`  ${JSON.stringify(settings)}: ${fault}`] : [];
+  });
+  console.log([`${name} (${versions}): ${cases.length - faults.length} of ${cases.length} right`, ...faults].join('\n'));
+  if (faults.length > 0) process.exitCode = 1;
+}
+
+const options = Object.fromEntries(Object.keys(targets).map((name) => [name, { type: 'string' }]));
+const chosen = Object.entries(parseArgs({ options }).values);
+if (chosen.length === 0) {
+  console.error(`Name a Python for at least one of: ${Object.keys(targets).map((name) => `--${name}`).join(', ')}.`);
+  process.exit(2);
+}
+for (const [name, python] of chosen) check(name, python);

@@ -1,0 +1,93 @@
+"""Reads lists of command lines as JSON, and prints what each framework's own parser makes of them."""
+
+import argparse
+import contextlib
+import functools
+import importlib.metadata
+import io
+import json
+import sys
+
+used = set()
+
+
+def vllm_parser():
+    import vllm.platforms
+
+    # A CUDA build cannot work out its defaults on a machine without a GPU.
+    if not vllm.platforms.current_platform.device_type:
+        from vllm.platforms.cpu import CpuPlatform
+
+        vllm.platforms.current_platform = CpuPlatform()
+    from vllm.utils.argparse_utils import FlexibleArgumentParser
+
+    used.add("vllm")
+    return FlexibleArgumentParser()
+
+
+def vllm_serve():
+    parser = vllm_parser()
+    from vllm.entrypoints.cli.serve import ServeSubcommand
+
+    ServeSubcommand().subparser_init(parser.add_subparsers(dest="subparser"))
+    return [parser]
+
+
+def vllm_engine():
+    parser = vllm_parser()
+    from vllm.engine.arg_utils import AsyncEngineArgs
+
+    return AsyncEngineArgs.add_cli_args(parser)
+
+
+def sglang_engine():
+    from sglang.srt.server_args import ServerArgs
+
+    used.add("sglang")
+    parser = argparse.ArgumentParser()
+    ServerArgs.add_cli_args(parser)
+    return parser
+
+
+def dynamo(*groups):
+    used.add("ai-dynamo")
+    parser = argparse.ArgumentParser(allow_abbrev=False)
+    for group in groups:
+        module, name = group.split(":")
+        getattr(importlib.import_module(f"dynamo.{module}"), name)().add_arguments(parser)
+    return parser
+
+
+RUNTIME = "common.configuration.groups.runtime_args:DynamoRuntimeArgGroup"
+# A Dynamo worker takes its own flags, and hands the rest to its engine's parser.
+PARSERS = {
+    "serve": vllm_serve,
+    "sglang.launch_server": lambda: [sglang_engine()],
+    "dynamo.frontend": lambda: [dynamo("frontend.frontend_args:FrontendArgGroup")],
+    "dynamo.vllm": lambda: [vllm_engine(), dynamo(RUNTIME, "vllm.backend_args:DynamoVllmArgGroup")][::-1],
+    "dynamo.sglang": lambda: [dynamo(RUNTIME, "sglang.backend_args:DynamoSGLangArgGroup"), sglang_engine()],
+}
+
+
+@functools.cache
+def parsers_of(entry):
+    return PARSERS[entry]()
+
+
+def parse(argv):
+    entry, rest = (argv[2], argv[3:]) if argv[1] == "-m" else (argv[1], argv[1:])
+    *first, last = parsers_of(entry)
+    values = {}
+    with contextlib.redirect_stderr(io.StringIO()) as complaint:
+        try:
+            for parser in first:
+                known, rest = parser.parse_known_args(rest)
+                values |= vars(known)
+            return {"values": values | vars(last.parse_args(rest))}
+        except SystemExit:
+            return {"error": complaint.getvalue().strip().splitlines()[-1]}
+
+
+results = [[parse(argv) for argv in commands] for commands in json.load(sys.stdin)]
+versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in sorted(used))
+print(json.dumps({"versions": versions, "results": results}, default=str))
