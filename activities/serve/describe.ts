@@ -110,7 +110,9 @@ function settingMistakes(deployment: Deployment, host: HostSpec | undefined): Mi
       replicas > 1 ? 'replicas' : 'tensorParallel',
       `needs ${tensorParallel * replicas} GPUs, and the host has ${count}`,
     ),
-    ...Object.keys(env).flatMap((name) => mistakeIf(framework !== 'custom' && isOwned(name), `env.${name}`, 'is set by Seatrial; remove it here'),),
+    ...Object.keys(env).flatMap((name) =>
+      mistakeIf(framework !== 'custom' && isOwned(name), `env.${name}`, 'is set by Seatrial; remove it here'),
+    ),
     ...(framework === 'custom'
       ? []
       : refused(deployment, { command: 'is for framework custom; add flags with params' })),

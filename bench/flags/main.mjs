@@ -41,7 +41,10 @@ function casesFor({ framework, engine = framework }) {
       [true, false].map((on) => [{ params: { [name]: on } }, { [name.replaceAll('-', '_')]: on }]),
     ),
     framework === 'dynamo'
-      ? [{ params: { 'frontend.router-mode': 'kv' } }, { router_mode: 'kv', http_port: 8000, discovery_backend: 'file' }]
+      ? [
+          { params: { 'frontend.router-mode': 'kv' } },
+          { router_mode: 'kv', http_port: 8000, discovery_backend: 'file' },
+        ]
       : [{ adapters: { a: '/a', b: 'x/b' } }, adapters],
     // The check must be able to fail.
     [{ params: { 'no-such-flag-at-all': 1 } }, 'refused'],
@@ -67,14 +70,20 @@ function check(name, python) {
     const fault = deploymentProblems(deployments[index], undefined)[0]?.message ?? faultOf(expected, results[index]);
     return fault ? [`  ${JSON.stringify(settings)}: ${fault}`] : [];
   });
-  console.log([`${name} (${versions}): ${cases.length - faults.length} of ${cases.length} right`, ...faults].join('\n'));
+  console.log(
+    [`${name} (${versions}): ${cases.length - faults.length} of ${cases.length} right`, ...faults].join('\n'),
+  );
   if (faults.length > 0) process.exitCode = 1;
 }
 
 const options = Object.fromEntries(Object.keys(targets).map((name) => [name, { type: 'string' }]));
 const chosen = Object.entries(parseArgs({ options }).values);
 if (chosen.length === 0) {
-  console.error(`Name a Python for at least one of: ${Object.keys(targets).map((name) => `--${name}`).join(', ')}.`);
+  console.error(
+    `Name a Python for at least one of: ${Object.keys(targets)
+      .map((name) => `--${name}`)
+      .join(', ')}.`,
+  );
   process.exit(2);
 }
 for (const [name, python] of chosen) check(name, python);
