@@ -1,0 +1,57 @@
+import type { Deployment } from './grid/deployment.js';
+import type { Scenario } from './grid/scenario.js';
+
+export type OutsideTool = 'aiperf' | 'genai-perf';
+
+/** `key` is a key of the workload. */
+export interface ToolProblem {
+  key: string;
+  message: string;
+}
+
+type Load = Omit<Scenario, 'tool'> & { tool: string };
+type Server = Partial<Pick<Deployment, 'api' | 'apiKeyEnv' | 'headers'>>;
+type Limit = [key: string, applies: (load: Load, server: Server) => unknown, what: string];
+
+const ofEveryTool: Limit[] = [
+  ['modality', ({ modality }) => modality !== 'llm', 'runs only modality llm'],
+  ['tool', (_, { api = 'chat' }) => api !== 'chat' && api !== 'completions', 'speaks only api chat and completions'],
+  ['turns', ({ turns }) => turns > 1, 'sends no later turns'],
+  ['trace', ({ trace }) => trace, 'replays no trace'],
+  ['rampUp', ({ rampUpMs }) => rampUpMs, 'does not ramp load up'],
+];
+
+const limits: Record<OutsideTool, Limit[]> = {
+  aiperf: [
+    ...ofEveryTool,
+    [
+      'duration',
+      ({ durationMs, requests, rate, search }) => durationMs && !requests && !rate && search?.axis !== 'rate',
+      'is given its prompts ahead, so in a closed loop duration needs requests too',
+    ],
+  ],
+  'genai-perf': [
+    ...ofEveryTool,
+    ['duration', ({ durationMs }) => durationMs, 'sends a count of requests, not for a duration'],
+    ['mix', ({ mix }) => mix, 'has one output length for all requests, and so no mix'],
+    ['arrival', ({ arrival }) => arrival === 'gamma', 'has only poisson and constant arrivals'],
+    [
+      'concurrency',
+      ({ concurrency, rate, search }) => concurrency && (rate || search?.axis === 'rate'),
+      'has no cap on open requests under a rate',
+    ],
+    [
+      'tool',
+      (_, { apiKeyEnv, headers = {} }) => apiKeyEnv || Object.values(headers).some((one) => typeof one !== 'string'),
+      "would put this deployment's key on a command line, where every user of the machine can read it",
+    ],
+  ],
+};
+
+/** What keeps a scenario's load generator from running it on a deployment. */
+export function toolProblems(scenario: Load, deployment: Server): ToolProblem[] {
+  const { tool } = scenario;
+  return (Object.hasOwn(limits, tool) ? limits[tool as OutsideTool] : [])
+    .filter(([, applies]) => applies(scenario, deployment))
+    .map(([key, , what]) => ({ key, message: `tool: ${tool} ${what}. Change that, or use tool: seatrial.` }));
+}
