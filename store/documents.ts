@@ -65,3 +65,9 @@ export async function checkFile(store: Store, file: FileRef): Promise<void> {
     );
   }
 }
+
+export async function readAllJson<T>(store: Store, prefix: string, schema: z.ZodType<T>, ending = ''): Promise<T[]> {
+  const listed = (await store.list(prefix)).filter(({ key }) => key.endsWith(ending));
+  const found = await Promise.all(listed.map(({ key }) => readJson(store, key, schema)));
+  return found.filter((value) => value !== undefined);
+}

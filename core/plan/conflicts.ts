@@ -11,7 +11,7 @@ const found = (checks: Check[]) => checks.filter(([, isFound]) => isFound);
 const refuseAll = (settings: object, keys: string[], message: string): Check[] =>
   keys.map((key) => [key, key in settings, message]);
 
-const launchKeys = 'command image program port params env adapters workingDir launchTimeout'.split(' ');
+const launchKeys = 'command image program port params env adapters workingDir'.split(' ');
 /** For a url these say what the server is, and change nothing in it. */
 const declaredKeys = 'framework engine host precision kvCache context tensorParallel replicas revision'.split(' ');
 

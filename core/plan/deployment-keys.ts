@@ -44,7 +44,10 @@ export const deploymentAxes = keys({
   program: [axis(text), "The framework's program on the host, when it is not the usual name on PATH."],
   tokenizer: [axis(text), "A hub name or path, when the model's own tokenizer cannot be found."],
   port: [axis(whole(1, 65_535)), 'A fixed port for the launched server. By default a free one.'],
-  launchTimeout: [axis(duration()), 'How long the server may take to become ready. Default 30m.'],
+  launchTimeout: [
+    axis(duration()),
+    'How long the server may take to become ready (default 30m), or a url to come back (default 2m).',
+  ],
   env: [mapOf(axis(setting), envName), 'Environment of the launched server. A secret is written { env: NAME }.'],
   headers: [mapOf(axis(setting), headerName), 'Added to each request. A secret is written { env: NAME }.'],
 });

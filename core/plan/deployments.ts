@@ -22,6 +22,7 @@ export interface DeploymentPoint {
 }
 
 const LAUNCH_TIMEOUT = '30m';
+const RETURN_TIMEOUT = '2m';
 const mergedKeys = ['params', 'env', 'headers', 'adapters', 'hardware'];
 
 function overridden(base: object, overrides: object, depth = 0): Flat {
@@ -50,7 +51,7 @@ function defaults(given: DeploymentSettings, plan: Plan): DeploymentSettings {
   return {
     api: 'chat',
     precision: 'auto',
-    ...(given.url === undefined && { host: 'local', launchTimeout: LAUNCH_TIMEOUT }),
+    ...(given.url === undefined ? { host: 'local', launchTimeout: LAUNCH_TIMEOUT } : { launchTimeout: RETURN_TIMEOUT }),
     ...(inPlanFolder && { workingDir: '.' }),
   };
 }

@@ -1,0 +1,26 @@
+/** The server died or hangs. The trial is measured again on a new launch. */
+export class ServerLostError extends Error {
+  override readonly name = 'ServerLostError';
+}
+
+/** This scenario cannot be measured on this deployment; the others may be. */
+export class ScenarioError extends Error {
+  override readonly name = 'ScenarioError';
+}
+
+/** The work belongs to an epoch that has ended or been taken over. */
+export class SupersededError extends Error {
+  override readonly name = 'SupersededError';
+}
+
+/** The failures that workflows tell apart. Temporal retries none of them. */
+export const finalFailures = [
+  'PermanentError',
+  'HostLostError',
+  'ServerLostError',
+  'ScenarioError',
+  'SupersededError',
+  'StoreRefusedError',
+  'DamagedError',
+] as const;
+export type FinalFailure = (typeof finalFailures)[number];

@@ -1,0 +1,62 @@
+import type { Deployment } from '../grid/deployment.js';
+import type { Grid } from '../grid/grid.js';
+import type { Scenario } from '../grid/scenario.js';
+
+const MOST_PROBES = 12;
+
+/** One trial, or a whole search. `before` counts the trials of the lane's earlier slots. */
+export interface Slot {
+  deployment: string;
+  scenario: Scenario;
+  repeat: number;
+  before: number;
+}
+
+/** Deployments that would disturb each other, and so take turns. Lanes run side by side. */
+export interface Lane {
+  name: string;
+  /** The plan's host, when a deployment is launched or watched on it. */
+  host?: string;
+  /** The running servers that it loads, sorted, so that all campaigns lock them in one order. */
+  origins: string[];
+  slots: Slot[];
+  /** A search counts as the most trials that it can take. */
+  trials: number;
+}
+
+export const isLoopback = (url: string): boolean =>
+  /^(localhost|.+\.localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])$/.test(new URL(url).hostname);
+
+function laneName({ host, url }: Deployment): string {
+  if (host) return host;
+  return !url || isLoopback(url) ? 'local' : `@${new URL(url).hostname}`;
+}
+
+function addDeployment(lane: Lane, deployment: Deployment, scenarios: Scenario[]): void {
+  const { id, url, host, price } = deployment;
+  if (host || !url) lane.host = lane.name;
+  if (url && !price) lane.origins = [...new Set([...lane.origins, new URL(url).origin])].sort();
+  // Repeats go round the grid, so that a machine's drift widens the interval and does not favour one scenario.
+  let round = scenarios;
+  for (let repeat = 1; round.length > 0; repeat++) {
+    for (const scenario of round) {
+      lane.slots.push({ deployment: id, scenario, repeat, before: lane.trials });
+      lane.trials += scenario.search ? MOST_PROBES * scenario.repeats : 1;
+    }
+    round = round.filter((scenario) => !scenario.search && scenario.repeats > repeat);
+  }
+}
+
+export function lanesOf(grid: Grid): Lane[] {
+  const byCode = new Map(grid.scenarios.map((scenario) => [scenario.code, scenario]));
+  const lanes = new Map<string, Lane>();
+  for (const deployment of grid.deployments) {
+    if (deployment.scenarios.length === 0) continue;
+    const name = laneName(deployment);
+    const lane = lanes.get(name) ?? { name, origins: [], slots: [], trials: 0 };
+    lanes.set(name, lane);
+    const scenarios = deployment.scenarios.flatMap((code) => byCode.get(code) ?? []);
+    addDeployment(lane, deployment, scenarios);
+  }
+  return [...lanes.values()];
+}

@@ -1,0 +1,56 @@
+import { type Claim, claimSchema, type StopRequest, stopRequestSchema } from '../core/formats/control.js';
+import { readJson, requireJson, sha256, toJson } from './documents.js';
+import type { Store } from './store.js';
+
+/** Host names are the user's own text. */
+const laneKey = (lane: string): string => sha256(lane).slice(0, 12);
+
+/** Keys of a campaign's control folder. */
+export const controlKeys = {
+  claims: 'claims/',
+  claim: (epoch: number): string => `claims/${epoch}.json`,
+  owners: (epoch: number): string => `epochs/${epoch}/owners/`,
+  stop: (epoch: number): string => `epochs/${epoch}/stop.json`,
+  pulse: (epoch: number): string => `epochs/${epoch}/pulse.json`,
+  closing: (epoch: number): string => `epochs/${epoch}/closing.json`,
+  lanes: (epoch: number): string => `epochs/${epoch}/lanes/`,
+  lane: (epoch: number, lane: string): string => `epochs/${epoch}/lanes/${laneKey(lane)}.json`,
+  answered: (epoch: number, deployment: string): string => `epochs/${epoch}/answered/${deployment}`,
+  session: (lane: string): string => `sessions/${laneKey(lane)}.json`,
+  server: (launch: string): string => `servers/${launch}.json`,
+  attempt: (attempt: string): string => `attempts/${attempt}.json`,
+  probe: (deployment: string, code: string): string => `probes/${deployment}/${code}.json`,
+  holds: 'holds/',
+  hold: (id: string): string => `holds/${id}.json`,
+  spends: 'spends/',
+  spend: (epoch: number, deployment: string): string => `spends/${epoch}-${deployment}.json`,
+} as const;
+
+export const readClaim = (control: Store, epoch: number): Promise<Claim> =>
+  requireJson(control, controlKeys.claim(epoch), claimSchema);
+
+/** The claims of all epochs up to one, in order. */
+export const readClaims = (control: Store, epoch: number): Promise<Claim[]> =>
+  Promise.all(Array.from({ length: epoch }, (_, index) => readClaim(control, index + 1)));
+
+/** Names a process that drives an epoch, so that others on its machine can tell at once whether it lives. */
+export const addOwner = (control: Store, epoch: number, owner: Claim['claimant']): Promise<void> =>
+  control.put(`${controlKeys.owners(epoch)}${owner.pid}.json`, toJson({ formatVersion: 1, ...owner }));
+
+export async function latestClaim(control: Store): Promise<Claim | undefined> {
+  const epochs = (await control.list(controlKeys.claims)).map(({ key }) => Number(/\d+/.exec(key)?.[0]));
+  return epochs.length > 0 ? readClaim(control, Math.max(...epochs)) : undefined;
+}
+
+export const isSuperseded = async (control: Store, epoch: number): Promise<boolean> =>
+  (await control.get(controlKeys.claim(epoch + 1))) !== undefined;
+
+export const stopRequest = async (control: Store, epoch: number): Promise<StopRequest['reason'] | undefined> =>
+  (await readJson(control, controlKeys.stop(epoch), stopRequestSchema))?.reason;
+
+/** A cancel overrides a pause, never the other way round. */
+export async function requestStop(control: Store, epoch: number, reason: StopRequest['reason']): Promise<void> {
+  const request = toJson({ formatVersion: 1, reason } satisfies StopRequest);
+  if (reason === 'cancelled') await control.put(controlKeys.stop(epoch), request);
+  else await control.putIfAbsent(controlKeys.stop(epoch), request);
+}
