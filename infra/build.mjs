@@ -1,6 +1,20 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, rmSync } from 'node:fs';
+import { chmodSync, rmSync, writeFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 
 rmSync('dist', { recursive: true, force: true });
 execFileSync('tsc', { stdio: 'inherit' });
 chmodSync('dist/client/cli/main.js', 0o755);
+
+// Bundled now, so that no campaign waits for webpack.
+const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
+const { code } = await bundleWorkflowCode({
+  workflowsPath: resolve('dist/workflows/index.js'),
+  logger: new DefaultLogger('WARN'),
+  // The source map is required, but need not name the machine that built it.
+  webpackConfigHook: (config) => ({
+    ...config,
+    output: { ...config.output, devtoolModuleFilenameTemplate: '[resource-path]' },
+  }),
+});
+writeFileSync('dist/workflows/bundle.js', code);

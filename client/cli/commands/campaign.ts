@@ -1,3 +1,89 @@
+import { hostname } from 'node:os';
 import type { Command } from 'commander';
+import { JSON_FLAG, say } from '../output.js';
+import { INPUT_FLAG, ONLY_FLAG } from './plan.js';
 
-export function addCampaignCommands(_program: Command): void {}
+const OUT_FLAG = ['--out <dir>', 'copy the report package there'] as const;
+const DETACH_FLAG = ['--detach', 'print the id and leave it running'] as const;
+
+const running = (): Promise<typeof import('../run.js')> => import('../run.js');
+const inspecting = (): Promise<typeof import('../inspect.js')> => import('../inspect.js');
+
+export function addCampaignCommands(program: Command): void {
+  program
+    .command('run <file>')
+    .description('run a plan as a campaign')
+    .option('--id <id>', "the campaign's id (default: the plan's name and the time)")
+    .option(...INPUT_FLAG)
+    .option(...OUT_FLAG)
+    .option(...DETACH_FLAG)
+    .option(...ONLY_FLAG)
+    .option('--smoke', 'send only a few requests to each deployment')
+    .option(...JSON_FLAG)
+    .action(async (file, options) => (await running()).run(file, options));
+
+  program
+    .command('resume <id>')
+    .description('measure what is missing or failed, or watch a running campaign')
+    .option(...OUT_FLAG)
+    .option(...DETACH_FLAG)
+    .option('--allow-mixed', 'go on although the server version, model revision or hardware has changed')
+    .option('--max-cost <dollars>', 'a new budget for the whole campaign')
+    .option('--max-duration <time>', 'a new time limit for the whole campaign, such as 12h')
+    .option(...JSON_FLAG)
+    .action(async (id, options) => (await running()).resume(id, options));
+
+  program
+    .command('pause <id>')
+    .description('finish the trial in hand and release the hosts')
+    .option(...JSON_FLAG)
+    .action(async (id, options) => (await inspecting()).stop(id, 'paused', options));
+
+  program
+    .command('cancel <id>')
+    .description('stop now, release the hosts and report what was measured')
+    .option(...JSON_FLAG)
+    .action(async (id, options) => (await inspecting()).stop(id, 'cancelled', options));
+
+  program
+    .command('status <id>')
+    .description("show a campaign's state and progress")
+    .option(...JSON_FLAG)
+    .action(async (id, options) => (await inspecting()).status(id, options));
+
+  program
+    .command('list')
+    .description('list the stored campaigns')
+    .option(...JSON_FLAG)
+    .action(async (options) => (await inspecting()).list(options));
+
+  program
+    .command('report <id>')
+    .description('build the report package again from the records')
+    .option(...OUT_FLAG)
+    .option(...JSON_FLAG)
+    .action(async (id, options) => (await inspecting()).report(id, options));
+
+  program
+    .command('verify <id|dir>')
+    .description("check a package's hashes and recompute its figures")
+    .option(...JSON_FLAG)
+    .action(async (idOrDir, options) => (await inspecting()).verify(idOrDir, options));
+
+  program
+    .command('gc')
+    .description('remove servers, jobs and machines that were left behind')
+    .option('--dry-run', 'only list them')
+    .option(...JSON_FLAG)
+    .action(async (options) => (await inspecting()).gc(options));
+
+  program
+    .command('worker')
+    .description('serve the Temporal cluster at TEMPORAL_ADDRESS')
+    .option('--name <name>', 'what plans call this machine; keep it across restarts', hostname())
+    .option('--dedicated', 'serve only plans that name this worker as a host')
+    .action(async (options) => {
+      const { runClusterWorker } = await import('../../../workers/cluster.js');
+      await runClusterWorker({ ...options, onReady: say });
+    });
+}

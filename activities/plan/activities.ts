@@ -1,0 +1,79 @@
+import type { Setback } from '../../core/formats/trial.js';
+import { isLoopback, type Lane } from '../../core/pipeline/lanes.js';
+import type { CampaignRef, LaneRef, NextTrial } from '../../core/pipeline/refs.js';
+import { stopRequest } from '../../store/control.js';
+import { toJson } from '../../store/documents.js';
+import { keys } from '../../store/layout.js';
+import { assertCurrent, type Dependencies, laneOf, openRun, type Run } from '../run.js';
+import { findNextTrial } from '../supervise/next-trial.js';
+import { showProgress } from '../supervise/progress.js';
+import { reopenUnfinished } from '../supervise/reopen.js';
+
+/** What was given up: a scenario, a deployment, or with neither, all that the lane has left. */
+export interface GivenUp {
+  deployment?: string;
+  scenario?: string;
+  message: string;
+}
+
+export interface PlanActivities {
+  /** Splits the campaign into lanes, and says on which worker each must run. */
+  planCampaign(ref: CampaignRef): Promise<LaneRef[]>;
+  /** Undefined when the lane is finished or paused. */
+  nextTrial(lane: LaneRef, cursor: number): Promise<NextTrial | undefined>;
+  giveUp(lane: LaneRef, what: GivenUp): Promise<void>;
+}
+
+function workerFor(run: Run, lane: Lane, chosen: string): string | undefined {
+  const spec = lane.host ? run.grid.hosts[lane.host] : undefined;
+  if (spec?.provider === 'worker') return spec.worker ?? lane.name;
+  const here = lane.name === 'local' || spec?.provider === 'local' || lane.origins.some(isLoopback);
+  return here ? chosen : undefined;
+}
+
+async function unfinishedDeployments(run: Run, lane: Lane): Promise<string[]> {
+  const unfinished: string[] = [];
+  for (let next = await findNextTrial(run, lane, 0); next; ) {
+    const { deployment } = next;
+    unfinished.push(deployment);
+    next = await findNextTrial(run, lane, lane.slots.findLastIndex((slot) => slot.deployment === deployment) + 1);
+  }
+  return unfinished;
+}
+
+export const planActivities = ({ store, worker, queueOf }: Dependencies): PlanActivities => ({
+  async planCampaign(ref) {
+    const run = await openRun(store, ref);
+    await assertCurrent(run);
+    const flaws = run.epoch > 1 ? await reopenUnfinished(run.pkg) : [];
+    for (const [index, { name }] of run.lanes.entries()) {
+      showProgress(run, name, { stage: 'plan' });
+      if (index === 0) for (const flaw of flaws) showProgress(run, name, { event: `Measuring again: ${flaw}` });
+    }
+    return run.lanes.map((lane) => {
+      const pinned = workerFor(run, lane, worker);
+      return { campaign: run.campaign, epoch: run.epoch, lane: lane.name, queue: pinned && queueOf?.(pinned) };
+    });
+  },
+
+  async nextTrial(ref, cursor) {
+    const run = await openRun(store, ref);
+    const lane = laneOf(run, ref);
+    const found = await findNextTrial(run, lane, cursor);
+    showProgress(run, lane.name, { done: found?.done ?? lane.trials, fraction: undefined });
+    if (!found || (await stopRequest(run.control, run.epoch))) return undefined;
+    const { done: _, ...next } = found;
+    return next;
+  },
+
+  async giveUp(ref, { deployment, scenario, message }) {
+    const run = await openRun(store, ref);
+    await assertCurrent(run);
+    const setback = toJson({ formatVersion: 1, epoch: run.epoch, message } satisfies Setback);
+    for (const id of deployment ? [deployment] : await unfinishedDeployments(run, laneOf(run, ref))) {
+      await run.pkg.put(scenario ? keys.scenarioSetback(id, scenario) : keys.deploymentSetback(id), setback);
+    }
+    const subject = [deployment ?? `host ${ref.lane}`, scenario].filter(Boolean).join(' ');
+    await showProgress(run, ref.lane, { event: `✗ ${subject}: ${message}` });
+  },
+});

@@ -1,0 +1,63 @@
+import type { Deployment } from '../core/grid/deployment.js';
+import type { LaneRef, NextTrial } from '../core/pipeline/refs.js';
+import { controlKeys } from '../store/control.js';
+import { DamagedError } from '../store/documents.js';
+import type { Store } from '../store/store.js';
+import type { Tenure } from './provision/activities.js';
+import type { Host } from './provision/host.js';
+import { openHost, type Tenancy } from './provision/tenancy.js';
+import { deploymentOf, openRun, type Run } from './run.js';
+import type { RunningServer } from './serve/server.js';
+import { type ProgressChange, showProgress } from './supervise/progress.js';
+
+/** Where the deployment workflow is: what each of its activities is given. */
+export interface Step {
+  lane: LaneRef;
+  tenure: Tenure;
+  trial: NextTrial;
+  launch: string;
+}
+
+export interface OpenStep extends Step {
+  run: Run;
+  deployment: Deployment;
+  /** Absent for a URL that names no host, even if others of its lane have one. */
+  host?: Host;
+  show(change: ProgressChange): Promise<void>;
+}
+
+export const tenancyOf = ({ campaign, epoch, store }: Run, lane: string): Tenancy => ({
+  campaign,
+  epoch,
+  host: lane,
+  store: store.locate(''),
+});
+
+/** What a launch's processes and samplers are called on the host. */
+export const serverName = ({ launch }: Step): string => `server-${launch}`;
+
+export async function withStep<T>(store: Store, step: Step, work: (open: OpenStep) => Promise<T>): Promise<T> {
+  const run = await openRun(store, step.lane);
+  const deployment = deploymentOf(run, step.trial.deployment);
+  const { machine } = step.tenure;
+  const onHost = machine && (deployment.host || !deployment.url);
+  const host = onHost ? openHost(machine, tenancyOf(run, step.lane.lane)) : undefined;
+  const show = (change: ProgressChange): Promise<void> =>
+    showProgress(run, step.lane.lane, { deployment: deployment.id, ...change });
+  try {
+    return await work({ ...step, run, deployment, host, show });
+  } finally {
+    await host?.close();
+  }
+}
+
+export async function findServer({ run, launch }: OpenStep): Promise<RunningServer | undefined> {
+  const stored = await run.control.get(controlKeys.server(launch));
+  return stored && JSON.parse(stored.toString()).server;
+}
+
+export async function serverOf(step: OpenStep): Promise<RunningServer> {
+  const server = await findServer(step);
+  if (!server) throw new DamagedError(`${step.run.control.locate(controlKeys.server(step.launch))} is missing.`);
+  return server;
+}

@@ -1,0 +1,93 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { EnvHttpProxyAgent, request } from 'undici';
+import { PermanentError } from '../../core/errors.js';
+import type { Failure } from '../../core/formats/record.js';
+import type { Scenario } from '../../core/grid/scenario.js';
+import { ServerLostError } from '../../core/pipeline/errors.js';
+import { isLoopback } from '../../core/pipeline/lanes.js';
+import { controlKeys } from '../../store/control.js';
+import type { Target } from '../load/job.js';
+import { probe } from '../load/run.js';
+import { serverExit } from '../serve/server.js';
+import { type OpenStep, serverOf } from '../step.js';
+
+const ANSWER_LIMIT_MS = 10_000;
+const PROBE_TRIES = 3;
+
+export const describeFailure = (target: Target, { kind, status, message }: Failure): string =>
+  status ? `${target.url} answered ${status}: ${message}` : `${target.url} gave no good reply (${kind}): ${message}`;
+
+/** A wrong key, model or path, or no credit: every scenario would get the same answer. */
+export const isRejection = ({ status }: Failure): boolean => [401, 402, 403, 404, 405].includes(status ?? 0);
+
+/** Whether it speaks of the server's state rather than of the request. */
+export const isOutage = ({ kind, status }: Failure): boolean =>
+  ['connect', 'cut', 'reset', 'timeout', 'aborted', 'stream-error'].includes(kind) || (status ?? 0) >= 500;
+
+/** Any HTTP answer counts. It generates nothing, so it may be asked during a trial. */
+async function answers({ url }: Target, signal: AbortSignal): Promise<boolean> {
+  const dispatcher = new EnvHttpProxyAgent(isLoopback(url) ? { noProxy: '*' } : {});
+  const limited = AbortSignal.any([signal, AbortSignal.timeout(ANSWER_LIMIT_MS)]);
+  try {
+    (await request(new URL('/health', url), { dispatcher, signal: limited })).body.on('error', () => {}).destroy();
+    return true;
+  } catch {
+    signal.throwIfAborted();
+    return false;
+  } finally {
+    await dispatcher.destroy();
+  }
+}
+
+export async function exitOf(step: OpenStep): Promise<string | undefined> {
+  const { deployment, host } = step;
+  return host && !deployment.url ? serverExit(await serverOf(step), deployment, host) : undefined;
+}
+
+/** Why the server counts as lost, if it does. */
+export async function lossOf(step: OpenStep, target: Target, signal: AbortSignal): Promise<string | undefined> {
+  const exit = await exitOf(step);
+  if (exit || (await answers(target, signal))) return exit;
+  return (await exitOf(step)) ?? `${target.url} stopped answering.`;
+}
+
+export const markAnswered = ({ run, deployment }: OpenStep): Promise<void> =>
+  run.control.put(controlKeys.answered(run.epoch, deployment.id), '');
+
+/** A server of ours is launched again, and a URL that has worked is waited for. One that never has is wrong. */
+export async function lostServer({ run, deployment }: OpenStep, cause: string): Promise<Error> {
+  const worthWaiting = !deployment.url || (await run.control.get(controlKeys.answered(run.epoch, deployment.id)));
+  return worthWaiting ? new ServerLostError(cause) : new PermanentError(cause);
+}
+
+/** One small generation; a server that fails only now and then is asked again. Its first TTFT is the cold start. */
+export async function generate(
+  target: Target,
+  scenario: Scenario,
+  signal: AbortSignal,
+): Promise<{ firstTtftMs?: number; failure?: Failure }> {
+  for (let tries = 1; ; tries++) {
+    const reply = await probe(target, scenario, { signal, timeoutMs: Math.max(scenario.timeoutMs, ANSWER_LIMIT_MS) });
+    if ('ttftMs' in reply) return { firstTtftMs: tries === 1 ? reply.ttftMs : undefined };
+    if (tries === PROBE_TRIES || isRejection(reply.failure) || reply.failure.kind === 'timeout') return reply;
+  }
+}
+
+/** Waits for a server that others run to come back. */
+export async function awaitReturn(
+  target: Target,
+  scenario: Scenario,
+  limitMs: number,
+  signal: AbortSignal,
+): Promise<void> {
+  const deadline = Date.now() + limitMs;
+  for (;;) {
+    const reply = await probe(target, scenario, { signal, timeoutMs: Math.min(limitMs, scenario.timeoutMs) });
+    if ('ttftMs' in reply) return;
+    if (Date.now() > deadline) {
+      const cause = describeFailure(target, reply.failure);
+      throw new PermanentError(`The server did not come back within its launchTimeout, ${limitMs / 1000} s. ${cause}`);
+    }
+    await sleep(1000, undefined, { signal });
+  }
+}

@@ -1,0 +1,63 @@
+import { HostLostError } from '../../core/errors.js';
+import type { HostSpec } from '../../core/grid/host.js';
+import { isLoopback } from '../../core/pipeline/lanes.js';
+import type { LaneRef } from '../../core/pipeline/refs.js';
+import { controlKeys } from '../../store/control.js';
+import { storeLock } from '../../store/lock.js';
+import { leaseMs, releaseHost, releaseOrigin, renewOrigin, takeOrigin } from '../provision/tenancy.js';
+import { laneOf, type Run } from '../run.js';
+import { tenancyOf } from '../step.js';
+
+export interface OriginLock {
+  /** Resolves to whom it must wait for, if anyone. */
+  take(): Promise<string | undefined>;
+  renew(): Promise<void>;
+  release(): Promise<void>;
+}
+
+/** Seen by every home on this machine. */
+function machineLock(run: Run, lane: string, origin: string): OriginLock {
+  const tenancy = tenancyOf(run, lane);
+  return {
+    take: () => takeOrigin(origin, tenancy).then((taken) => (taken.held ? undefined : taken.waitingFor)),
+    renew: () => renewOrigin(origin, tenancy),
+    release: () => releaseOrigin(origin, tenancy),
+  };
+}
+
+/** Seen by every machine that uses this store. */
+function sharedLock({ store, campaign, epoch }: Run, lane: string, origin: string): OriginLock {
+  const lock = storeLock(store, origin, { campaign, epoch, lane });
+  return {
+    take: () => lock.take(leaseMs()).then((holder) => holder && `campaign ${holder}, which is loading ${origin}`),
+    async renew() {
+      if (!(await lock.renew(leaseMs()))) throw new HostLostError(`Another campaign has taken over ${origin}.`);
+    },
+    release: async () => void (await lock.renew(0)),
+  };
+}
+
+/** The locks on a lane's URLs, in the order in which to take them. A lane that may move has none on a machine. */
+export function originLocks(run: Run, lane: string, staysHere: boolean): OriginLock[] {
+  return laneOf(run, { lane }).origins.flatMap((origin) => [
+    ...(staysHere ? [machineLock(run, lane, origin)] : []),
+    ...(isLoopback(origin) ? [] : [sharedLock(run, lane, origin)]),
+  ]);
+}
+
+export function hostSpecOf(run: Run, ref: Pick<LaneRef, 'lane'>): HostSpec | undefined {
+  const { host } = laneOf(run, ref);
+  return host === undefined ? undefined : run.grid.hosts[host];
+}
+
+/** Releases what an epoch that never closed still holds, as far as this machine can reach it. */
+export async function releaseAbandoned(run: Run): Promise<void> {
+  if (await run.control.get(controlKeys.closing(run.epoch))) return;
+  await Promise.allSettled(
+    run.lanes.flatMap(({ name }) => {
+      const spec = hostSpecOf(run, { lane: name });
+      const locks = originLocks(run, name, true).map((lock) => lock.release());
+      return spec ? [...locks, releaseHost(spec, tenancyOf(run, name))] : locks;
+    }),
+  );
+}

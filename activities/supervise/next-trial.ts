@@ -1,0 +1,59 @@
+import type { Result } from '../../core/formats/summary.js';
+import type { Scenario } from '../../core/grid/scenario.js';
+import type { Lane, Slot } from '../../core/pipeline/lanes.js';
+import type { NextTrial } from '../../core/pipeline/refs.js';
+import { nextProbe } from '../../core/search/next.js';
+import { controlKeys } from '../../store/control.js';
+import { toJson } from '../../store/documents.js';
+import { keys } from '../../store/layout.js';
+import { resultOf } from '../report/summarise.js';
+import type { Run } from '../run.js';
+
+const LARGEST_BATCH = 32;
+
+type Pending = Omit<NextTrial, 'cursor'> & { done: number };
+
+async function isSettled({ pkg }: Run, deployment: string, code: string, repeat: number): Promise<boolean> {
+  const ends = [keys.trial(deployment, code, repeat), keys.scenarioSetback(deployment, code)];
+  return (await Promise.all(ends.map((key) => pkg.get(key)))).some(Boolean);
+}
+
+async function missingRepeat(run: Run, deployment: string, scenario: Scenario): Promise<number | undefined> {
+  for (let repeat = 1; repeat <= scenario.repeats; repeat++) {
+    if (!(await isSettled(run, deployment, scenario.code, repeat))) return repeat;
+  }
+  return undefined;
+}
+
+async function pendingProbe(run: Run, { deployment, scenario, before }: Slot): Promise<Pending | undefined> {
+  let done = before;
+  const step = await nextProbe(scenario, async (probe): Promise<Result | undefined> => {
+    if (await missingRepeat(run, deployment, probe)) return undefined;
+    done += probe.repeats;
+    return resultOf(run.pkg, run.grid, deployment, probe);
+  });
+  const repeat = 'probe' in step && (await missingRepeat(run, deployment, step.probe));
+  if (!repeat || !('probe' in step)) return undefined;
+  await run.control.put(controlKeys.probe(deployment, step.probe.code), toJson(step.probe));
+  return { deployment, scenario: step.probe.code, repeat, done: done + repeat - 1 };
+}
+
+async function pendingIn(run: Run, slot: Slot): Promise<Pending | undefined> {
+  const { deployment, scenario, repeat, before } = slot;
+  if (await run.pkg.get(keys.deploymentSetback(deployment))) return undefined;
+  if (scenario.search) return pendingProbe(run, slot);
+  if (await isSettled(run, deployment, scenario.code, repeat)) return undefined;
+  return { deployment, scenario: scenario.code, repeat, done: before };
+}
+
+/** The first trial from `cursor` on that is neither stored nor given up, and how many lie behind it. */
+export async function findNextTrial(run: Run, lane: Lane, cursor: number): Promise<(NextTrial & Pending) | undefined> {
+  // Usually the next slot is the one; only a resume has thousands to pass over.
+  for (let from = cursor, size = 1; from < lane.slots.length; from += size, size = Math.min(size + 1, LARGEST_BATCH)) {
+    const batch = await Promise.all(lane.slots.slice(from, from + size).map((slot) => pendingIn(run, slot)));
+    const index = batch.findIndex(Boolean);
+    const pending = batch[index];
+    if (pending) return { ...pending, cursor: from + index };
+  }
+  return undefined;
+}

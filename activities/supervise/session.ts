@@ -1,0 +1,53 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { sessionSchema } from '../../core/formats/control.js';
+import { isRunning, markOf } from '../../infra/processes.js';
+import { controlKeys, isSuperseded } from '../../store/control.js';
+import { readJson, toJson } from '../../store/documents.js';
+import type { Run } from '../run.js';
+
+/** Load is sent only this long after the store last showed that the session is still ours. */
+const PERMIT_MS = 6000;
+const RENEW_MS = 1000;
+
+const monotonicMs = (): number => Number(process.hrtime.bigint() / 1_000_000n);
+
+const readSession = (
+  run: Run,
+  lane: string,
+): Promise<{ token: string; process: ReturnType<typeof markOf> } | undefined> =>
+  readJson(run.control, controlKeys.session(lane), sessionSchema);
+
+/** Takes the right to send load in a lane, and waits until whoever had it can no longer be sending. */
+export async function openSession(run: Run, lane: string, signal: AbortSignal): Promise<string> {
+  const last = await readSession(run, lane);
+  const token = randomUUID();
+  await run.control.put(controlKeys.session(lane), toJson({ formatVersion: 1, token, process: markOf(process.pid) }));
+  if (last && isRunning(last.process) !== false) await sleep(PERMIT_MS, undefined, { signal });
+  return token;
+}
+
+/** Gives the right up after load has stopped, which spares the next session its wait. */
+export async function closeSession(run: Run, lane: string, token: string): Promise<void> {
+  if ((await readSession(run, lane))?.token === token) await run.control.delete(controlKeys.session(lane));
+}
+
+export interface Permit {
+  untilMs(): number;
+  stop(): void;
+}
+
+export async function keepPermit(run: Run, lane: string, token: string): Promise<Permit> {
+  let untilMs = 0;
+  async function renew(): Promise<boolean> {
+    // Timed from before the question: an answer that was long under way proves nothing about now.
+    const askedMs = monotonicMs();
+    const [session, superseded] = await Promise.all([readSession(run, lane), isSuperseded(run.control, run.epoch)]);
+    const ours = session?.token === token && !superseded;
+    untilMs = ours ? Math.max(untilMs, askedMs + PERMIT_MS) : 0;
+    return ours;
+  }
+  if (!(await renew())) throw new Error('Another attempt has taken over this trial.');
+  const timer = setInterval(() => renew().catch(() => {}), RENEW_MS);
+  return { untilMs: () => untilMs, stop: () => clearInterval(timer) };
+}

@@ -1,0 +1,96 @@
+import { PermanentError } from '../../core/errors.js';
+import type { Tally } from '../../core/formats/trial.js';
+import { hostCost, tallyCost } from '../../core/metrics/cost.js';
+import { ScenarioError } from '../../core/pipeline/errors.js';
+import type { LoadJob, LoadOutcome, LoadProgress } from '../load/job.js';
+import { runLoad } from '../load/run.js';
+import type { OpenStep } from '../step.js';
+import { openSpend } from './budget.js';
+import { describeFailure, generate, isOutage, isRejection, lossOf, lostServer, markAnswered } from './health.js';
+import { keepPermit } from './session.js';
+
+const TICK_MS = 1000;
+const HOUR_MS = 3_600_000;
+
+function describePhase({ phase, finished, tally }: LoadProgress): string {
+  if (phase !== 'measuring') return phase === 'warmup' ? 'warm-up requests' : 'building prompts';
+  return `${finished} requests${tally.failed > 0 ? `, ${tally.failed} failed` : ''}`;
+}
+
+/** Failed requests are data, unless they came of losing the server: then the trial was cut. */
+async function judge(step: OpenStep, job: LoadJob, outcome: LoadOutcome, signal: AbortSignal): Promise<void> {
+  const { target, scenario } = job;
+  const { refusal, suspectFailures, connectFailures } = outcome;
+  if (refusal && isRejection(refusal)) throw new PermanentError(describeFailure(target, refusal));
+  if (refusal && !isOutage(refusal)) throw new ScenarioError(describeFailure(target, refusal));
+  if (!refusal && suspectFailures === 0) return;
+
+  const loss = await lossOf(step, target, signal);
+  if (loss) throw await lostServer(step, refusal && step.deployment.url ? describeFailure(target, refusal) : loss);
+  if (connectFailures > 0) throw await lostServer(step, `${target.url} refused ${connectFailures} connections.`);
+  if (!refusal && step.deployment.url) return;
+  // A server whose engine has hung or died may still answer on its port.
+  const { failure } = await generate(target, scenario, signal);
+  if (failure && isOutage(failure)) throw await lostServer(step, describeFailure(target, failure));
+  if (refusal) throw new ScenarioError(describeFailure(target, refusal));
+}
+
+/** Runs the load under its permit, shows progress, meters spend, and stops when the server is lost. */
+export async function runWatchedLoad(
+  step: OpenStep,
+  job: LoadJob,
+  session: string,
+  signal: AbortSignal,
+): Promise<LoadOutcome> {
+  const { run, deployment } = step;
+  const startedMs = Date.now();
+  const saveSpend = await openSpend(run, deployment.id);
+  // A host's own cost is metered by its hold.
+  const hourly = hostCost(run.grid, deployment) === undefined ? (deployment.hardware?.hourlyCost ?? 0) : 0;
+  const meter = (tally: Tally): Promise<void> =>
+    saveSpend(tallyCost(tally, deployment) + (hourly * (Date.now() - startedMs)) / HOUR_MS);
+
+  const lost = new AbortController();
+  let latest: LoadProgress | undefined;
+  let checkedFailures = 0;
+  let busy: Promise<void> | undefined;
+  async function tick(progress: LoadProgress): Promise<void> {
+    step.show({ detail: describePhase(progress), fraction: progress.fraction });
+    await meter(progress.tally);
+    if (progress.suspectFailures === checkedFailures) return;
+    checkedFailures = progress.suspectFailures;
+    const loss = await lossOf(step, job.target, signal);
+    if (loss) lost.abort(loss);
+  }
+
+  const permit = await keepPermit(run, step.lane.lane, session);
+  const timer = setInterval(() => {
+    busy ??=
+      latest &&
+      tick(latest)
+        .catch(() => {})
+        .finally(() => {
+          busy = undefined;
+        });
+  }, TICK_MS);
+  const onProgress = (progress: LoadProgress): void => {
+    latest = progress;
+  };
+  const control = { signal: AbortSignal.any([signal, lost.signal]), permitUntilMs: permit.untilMs, onProgress };
+  const ended = await runLoad(job, control).then(
+    (outcome) => ({ outcome }),
+    (error: unknown) => ({ error }),
+  );
+  clearInterval(timer);
+  permit.stop();
+  await busy;
+
+  const tally = 'outcome' in ended ? ended.outcome.tally : latest?.tally;
+  if (tally) await meter(tally);
+  if (tally?.ok && deployment.url) await markAnswered(step);
+  if (lost.signal.aborted) throw await lostServer(step, lost.signal.reason);
+  if ('error' in ended)
+    throw ended.error instanceof PermanentError ? new ScenarioError(ended.error.message) : ended.error;
+  await judge(step, job, ended.outcome, signal);
+  return ended.outcome;
+}

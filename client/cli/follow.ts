@@ -1,0 +1,66 @@
+import { join, resolve } from 'node:path';
+import { messageOf } from '../../core/errors.js';
+import type { Summary } from '../../core/formats/summary.js';
+import { keys, packageOf } from '../../store/layout.js';
+import type { Store } from '../../store/store.js';
+import { campaignStatus } from '../status.js';
+import { stopCampaign } from '../stop.js';
+import { watchCampaign } from '../watch.js';
+import { exitCodes, type JsonOption, print, say } from './output.js';
+import { progressView } from './progress.js';
+
+export interface PackageOptions extends JsonOption {
+  out?: string;
+}
+
+export interface FollowOptions extends PackageOptions {
+  detach?: boolean;
+}
+
+export function exitCodeOf({ status, verdict }: Summary): number {
+  if (status !== 'complete') return exitCodes.incomplete;
+  return verdict === 'fail' || verdict === 'inconclusive' ? exitCodes.checkFailed : exitCodes.ok;
+}
+
+/** Copies the package if asked, prints the answer and names the report. */
+export async function present(store: Store, summary: Summary, options: PackageOptions): Promise<void> {
+  const pkg = packageOf(store, summary.id);
+  if (options.out) await (await import('../../activities/report/copy.js')).copyPackage(pkg, options.out);
+  const report = options.out ? join(resolve(options.out), keys.report) : pkg.locate(keys.report);
+  await print(options, summary, async () => {
+    const { summaryText } = await import('./summary-text.js');
+    return `\n${summaryText(summary)}\n\nReport: ${report}`;
+  });
+  if (options.json) say(`Report: ${report}`);
+}
+
+/** Watches a campaign to its end. The campaign does not depend on this process; only Ctrl-C or SIGTERM stops it. */
+export async function follow(store: Store, id: string, options: FollowOptions): Promise<void> {
+  if (options.detach) {
+    say(
+      `Campaign ${id} runs in the background. Look with "seatrial status ${id}", watch with "seatrial resume ${id}".`,
+    );
+    return print(options, await campaignStatus(store, id), () => id);
+  }
+  const view = progressView();
+  let interruptedMs: number | undefined;
+  const interrupt = (): void => {
+    // npm passes on a Ctrl-C that the terminal has sent to us as well.
+    if (interruptedMs && Date.now() - interruptedMs < 500) return;
+    if (interruptedMs) {
+      view.close();
+      say(`Clean-up goes on in the background. Go on later with: seatrial resume ${id}`);
+      process.exit(exitCodes.interrupted);
+    }
+    interruptedMs = Date.now();
+    view.note('Stopping. Finished trials are kept. Ctrl-C again leaves without waiting.');
+    stopCampaign(store, id, 'cancelled').catch((error: unknown) => view.note(messageOf(error)));
+  };
+  process.on('SIGINT', interrupt).on('SIGTERM', interrupt);
+  say(`Campaign ${id}`);
+
+  const summary = await watchCampaign(store, id, { onStatus: view.show, onTrouble: view.note }).finally(view.close);
+  await present(store, summary, options);
+  if (summary.status !== 'complete') say(`Go on with: seatrial resume ${id}`);
+  process.exitCode = interruptedMs ? exitCodes.interrupted : exitCodeOf(summary);
+}

@@ -1,0 +1,71 @@
+import { access, constants, mkdir } from 'node:fs/promises';
+import type { ZodType } from 'zod';
+import { loadPlan } from '../../activities/plan/load.js';
+import { InputError, messageOf } from '../../core/errors.js';
+import { amount, duration, milliseconds } from '../../core/plan/values.js';
+import { clusterSettings } from '../../infra/temporal/cluster.js';
+import { openStore } from '../../store/open.js';
+import { resumeCampaign } from '../resume.js';
+import { startCampaign } from '../start.js';
+import { type FollowOptions, follow } from './follow.js';
+import { say } from './output.js';
+
+export interface RunOptions extends FollowOptions {
+  id?: string;
+  input?: Record<string, string>;
+  only?: string;
+  smoke?: boolean;
+}
+
+export interface ResumeFlags extends FollowOptions {
+  allowMixed?: boolean;
+  maxCost?: string;
+  maxDuration?: string;
+}
+
+/** A folder that cannot take the package is better found now than after the campaign. */
+async function checkOut({ out, detach }: FollowOptions): Promise<void> {
+  if (!out) return;
+  if (detach)
+    throw new InputError(
+      '--out needs the finished package. Leave it out, and use "seatrial report ID --out DIR" later.',
+    );
+  try {
+    await mkdir(out, { recursive: true });
+    await access(out, constants.W_OK);
+  } catch (error) {
+    throw new InputError(`--out ${out} is not a folder that can be written: ${messageOf(error)}`);
+  }
+}
+
+export async function run(file: string, options: RunOptions): Promise<void> {
+  const { id, input: inputs, only, smoke } = options;
+  const plan = await loadPlan(file, { inputs, only, smoke, environment: clusterSettings() ? false : process.env });
+  for (const warning of plan.warnings) say(`Warning: ${warning}`);
+  await checkOut(options);
+  const store = await openStore();
+  await follow(store, await startCampaign(store, plan, { id, smoke, announce: say }), options);
+}
+
+function flagValue<T>(flag: string, schema: ZodType<T>, text: string | undefined): T | undefined {
+  if (text === undefined) return undefined;
+  const { data, error } = schema.safeParse(text);
+  if (error) throw new InputError(`${flag}: ${error.issues[0]?.message}`);
+  return data;
+}
+
+export async function resume(id: string, flags: ResumeFlags): Promise<void> {
+  const settings = {
+    allowMixed: flags.allowMixed,
+    maxCost: flagValue('--max-cost', amount, flags.maxCost),
+    maxDurationMs: flagValue('--max-duration', duration().transform(milliseconds), flags.maxDuration),
+  };
+  await checkOut(flags);
+  const store = await openStore();
+  const outcome = await resumeCampaign(store, id, { ...settings, announce: say });
+  if (outcome === 'attached' && Object.values(settings).some((value) => value !== undefined)) {
+    throw new InputError(`Campaign ${id} is running, so its settings stay as they are. Pause it first.`);
+  }
+  if (outcome !== 'resumed') say(outcome === 'attached' ? 'It is running already.' : 'Nothing is missing.');
+  await follow(store, id, flags);
+}

@@ -1,0 +1,33 @@
+import pLimit from 'p-limit';
+import { findLeftovers, type Leftover, removeLeftover } from '../activities/provision/leftovers.js';
+import { messageOf } from '../core/errors.js';
+import { gridSchema } from '../core/grid/grid.js';
+import type { HostSpec } from '../core/grid/host.js';
+import { readJson } from '../store/documents.js';
+import { CAMPAIGNS, keys, packageOf } from '../store/layout.js';
+import type { Store } from '../store/store.js';
+
+export interface Sweep {
+  leftovers: (Omit<Leftover, 'spec'> & { removed: boolean; error?: string })[];
+  unreachable: string[];
+}
+
+async function hostsUsed(store: Store): Promise<HostSpec[]> {
+  const specs = await pLimit(16).map(await store.folders(CAMPAIGNS), async (id) => {
+    const grid = await readJson(packageOf(store, id), keys.grid, gridSchema).catch(() => undefined);
+    return grid?.deployments.flatMap(({ host }) => (host && grid.hosts[host]) || []) ?? [];
+  });
+  return [{ provider: 'local' }, ...specs.flat()];
+}
+
+/** Finds what Seatrial left on this machine and on the hosts of stored campaigns, and removes it unless `dryRun`. */
+export async function collectGarbage(store: Store, { dryRun = false } = {}): Promise<Sweep> {
+  const { leftovers, unreachable } = await findLeftovers(await hostsUsed(store));
+  const sweep: Sweep = { leftovers: [], unreachable };
+  for (const leftover of leftovers) {
+    const { spec: _, ...shown } = leftover;
+    const error = dryRun ? undefined : await removeLeftover(leftover).then(() => undefined, messageOf);
+    sweep.leftovers.push({ ...shown, removed: !dryRun && !error, error });
+  }
+  return sweep;
+}

@@ -1,0 +1,14 @@
+export { type LoadedPlan, loadPlan, loadPlanText } from '../activities/plan/load.js';
+export { copyPackage } from '../activities/report/copy.js';
+export { verifyPackage } from '../activities/report/verify.js';
+export { InputError, type Problem } from '../core/errors.js';
+export type { Result, Summary } from '../core/formats/summary.js';
+export { openPackage, openStore } from '../store/open.js';
+export type { Store } from '../store/store.js';
+export { listCampaigns } from './list.js';
+export { rebuildReport } from './report.js';
+export { type ResumeOptions, resumeCampaign } from './resume.js';
+export { type StartOptions, startCampaign } from './start.js';
+export { type CampaignStatus, campaignStatus } from './status.js';
+export { stopCampaign } from './stop.js';
+export { type WatchOptions, watchCampaign } from './watch.js';

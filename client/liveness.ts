@@ -1,0 +1,34 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Claim } from '../core/formats/control.js';
+import { isRunning } from '../infra/processes.js';
+import { clusterSettings } from '../infra/temporal/cluster.js';
+import { controlKeys } from '../store/control.js';
+import type { Store } from '../store/store.js';
+import { lastPulseMs, ownerRuns } from './status.js';
+
+/** Three pulses missed. */
+const LISTEN_MS = 12_000;
+const SILENT_AFTER_MS = 30_000;
+
+/** Why the configured cluster will not go on with an epoch, if that is so. */
+export async function clusterEnd(claim: Claim): Promise<string | undefined> {
+  const cluster = claim.temporal === 'cluster' && clusterSettings();
+  const starting = Date.now() - claim.claimedAtMs < LISTEN_MS && isRunning(claim.claimant) !== false;
+  if (!cluster || starting) return undefined;
+  const { endOf, withClient } = await import('../infra/temporal/workflows.js');
+  return withClient(cluster, (client) => endOf(client, claim.workflowId));
+}
+
+/** Whether a worker drives an open epoch now. One on another machine must show it by a new pulse. */
+export async function isDriven(control: Store, claim: Claim): Promise<boolean> {
+  const pulseMs = await lastPulseMs(control, claim.epoch);
+  const runs = await ownerRuns(control, claim);
+  if (runs === false || (await clusterEnd(claim).catch(() => undefined))) return false;
+  // Only this machine's own clock is trusted to say that a pulse is recent.
+  if (runs && Date.now() - (pulseMs ?? claim.claimedAtMs) < SILENT_AFTER_MS) return true;
+  for (const deadline = Date.now() + LISTEN_MS; Date.now() < deadline; await sleep(250)) {
+    if ((await lastPulseMs(control, claim.epoch)) !== pulseMs) return true;
+    if (await control.get(controlKeys.closing(claim.epoch))) return true;
+  }
+  return false;
+}

@@ -1,0 +1,42 @@
+import { InputError } from '../core/errors.js';
+import { gridSchema } from '../core/grid/grid.js';
+import { latestClaim } from '../store/control.js';
+import { requireJson } from '../store/documents.js';
+import { controlOf, keys, packageOf } from '../store/layout.js';
+import type { Store } from '../store/store.js';
+import { type Announce, claimEpoch, type EpochSettings, launchEpoch, prepareEpoch } from './epoch.js';
+import { isDriven } from './liveness.js';
+import { campaignStatus, isOpen } from './status.js';
+
+export interface ResumeOptions extends EpochSettings {
+  announce?: Announce;
+}
+
+/**
+ * Goes on with a campaign from the store alone. `attached`: it is running already. `complete`: nothing is
+ * missing or damaged, and nothing was changed.
+ */
+export async function resumeCampaign(
+  store: Store,
+  id: string,
+  { announce = () => {}, ...settings }: ResumeOptions = {},
+): Promise<'resumed' | 'attached' | 'complete'> {
+  const [pkg, control] = [packageOf(store, id), controlOf(store, id)];
+  const status = await campaignStatus(store, id);
+  const last = await latestClaim(control);
+  // A claim that came after the status was read is a rival's resume.
+  if (last?.epoch !== status.epoch) return 'attached';
+  if (last && isOpen(status) && (await isDriven(control, last))) return 'attached';
+  if (status.status === 'complete') {
+    const { verifyPackage } = await import('../activities/report/verify.js');
+    if ((await verifyPackage(pkg)).ok) return 'complete';
+  }
+  if (!(await pkg.get(keys.grid))) throw new InputError(`Campaign ${id} has no stored plan to run: it was imported.`);
+  await prepareEpoch(await requireJson(pkg, keys.grid, gridSchema), announce);
+
+  const epoch = (last?.epoch ?? 0) + 1;
+  const { allowMixed = last?.allowMixed, maxCost = last?.maxCost, maxDurationMs = last?.maxDurationMs } = settings;
+  if (!(await claimEpoch(store, id, epoch, { allowMixed, maxCost, maxDurationMs }))) return 'attached';
+  await launchEpoch(store, id, epoch);
+  return 'resumed';
+}

@@ -1,0 +1,50 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Client, type WorkflowHandle } from '@temporalio/client';
+import { NativeConnection } from '@temporalio/worker';
+import { warmThreads } from '../activities/load/run.js';
+import { openRun } from '../activities/run.js';
+import { releaseAbandoned } from '../activities/supervise/locks.js';
+import type { CampaignRef } from '../core/pipeline/refs.js';
+import { markOf } from '../infra/processes.js';
+import type { TemporalSettings } from '../infra/temporal/cluster.js';
+import { failureOf, isUnavailable, startEpoch } from '../infra/temporal/workflows.js';
+import { addOwner, readClaims } from '../store/control.js';
+import { openStore } from '../store/open.js';
+import { createWorker, installRuntime } from './worker.js';
+
+/** Resolves when the workflow closes, to the cause if it did not complete. */
+async function closeOf(handle: WorkflowHandle): Promise<string | undefined> {
+  for (;;) {
+    try {
+      await handle.result();
+      return undefined;
+    } catch (error) {
+      if (!isUnavailable(error)) return failureOf(error);
+      await sleep(500);
+    }
+  }
+}
+
+/** Starts an epoch's workflow on a task queue of its own, and serves that queue until the workflow closes. */
+export async function driveEpoch(ref: CampaignRef, settings: TemporalSettings, worker: string): Promise<void> {
+  const store = await openStore();
+  const run = await openRun(store, ref);
+  await addOwner(run.control, ref.epoch, markOf(process.pid));
+  const workflowIds = (await readClaims(run.control, ref.epoch)).map(({ workflowId }) => workflowId);
+  const { namespace, connectionOptions } = settings;
+  const taskQueue = `seatrial/${workflowIds.at(-1)}`;
+
+  installRuntime();
+  const connection = await NativeConnection.connect(connectionOptions);
+  const [temporalWorker, handle] = await Promise.all([
+    createWorker({ connection, namespace, taskQueue, runsWorkflows: true, store, worker }),
+    startEpoch(new Client({ connection, namespace }), ref, workflowIds, taskQueue),
+  ]);
+  warmThreads();
+  const stopped = temporalWorker.run().then(() => Promise.reject(new Error('The worker was told to stop.')));
+  const failure = await Promise.race([closeOf(handle), stopped]);
+  if (failure === undefined) return;
+  // A workflow that was terminated has cleaned nothing up.
+  process.stderr.write(`${failure}\n`);
+  await releaseAbandoned(run);
+}

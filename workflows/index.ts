@@ -1,0 +1,3 @@
+export { campaign } from './campaign.js';
+export { deployment } from './deployment.js';
+export { host } from './host.js';

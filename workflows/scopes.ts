@@ -1,0 +1,32 @@
+import { CancellationScope, type ChildWorkflowOptions, log, ParentClosePolicy } from '@temporalio/workflow';
+import { troubleOf } from './failures.js';
+
+/** The default would end children without their clean-up when the parent is terminated. */
+export const childOptions = { parentClosePolicy: ParentClosePolicy.REQUEST_CANCEL } satisfies ChildWorkflowOptions;
+
+/**
+ * Runs `work` with `guard` beside it. If the guard ends first, the work is cancelled and waited for, and the
+ * guard's result or failure is the outcome.
+ */
+export async function guarded<G, W>(guard: () => Promise<G>, work: () => Promise<W>): Promise<G | W> {
+  const guardScope = new CancellationScope();
+  const workScope = new CancellationScope();
+  const guarding = guardScope.run(guard);
+  const working = workScope.run(work);
+  const settled = (promise: Promise<unknown>): Promise<unknown> => promise.catch(() => {});
+  const first = await Promise.race([settled(guarding).then(() => 'guard'), settled(working).then(() => 'work')]);
+  if (first === 'work') {
+    guardScope.cancel();
+    return working;
+  }
+  workScope.cancel();
+  await settled(working);
+  return guarding;
+}
+
+/** Runs even after a cancel. Its failure must not hide what came before, and leases end what it leaves. */
+export async function tidy(step: () => Promise<void>): Promise<void> {
+  await CancellationScope.nonCancellable(step).catch((error: unknown) =>
+    log.warn(`Clean-up failed: ${troubleOf(error).message}`),
+  );
+}
