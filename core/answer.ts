@@ -1,6 +1,8 @@
-import { type Capacity, capacitiesOf, type Standing, standingsOf } from './answer/capacity.js';
-import { clip, counted, loadPhrase, obstaclePhrase, yieldPhrase } from './answer/phrases.js';
-import { distortionOf, type Findings, peakOf, type Series, seriesOf } from './answer/series.js';
+import { breakEvens } from './answer/break-even.js';
+import { type Capacity, capacitiesOf, passes, type Standing, standingsOf } from './answer/capacity.js';
+import { clip, counted, loadPhrase, obstaclePhrase, trafficPhrase, yieldPhrase } from './answer/phrases.js';
+import { distortionOf, type Findings, peakOf, seriesOf } from './answer/series.js';
+import { type WorkingPoint, workingPoints } from './answer/working-point.js';
 import type { Result } from './formats/summary.js';
 import { formatNumber, formatValue } from './metrics/format.js';
 
@@ -18,11 +20,22 @@ function nothingMeasured({ status, statusNote, deployments, results }: Findings)
   return `${opening} was measured.${cause ? ` ${clip(cause, 300)}` : ''}`;
 }
 
+function doubt(result: Result | undefined): string {
+  const distortion = result && distortionOf(result);
+  return distortion ? `These figures are in doubt (${distortion}).` : '';
+}
+
 /** What lies beyond the best load of a series. */
 function beyond({ series, next, unheld, search }: Capacity): string {
   if (search && search.outcome !== 'found') return clip(search.message, 300);
   if (unheld) return `Heavier loads were not held to ${unheld.join(' or ')}.`;
-  if (next) return `At ${loadPhrase(series.axis, next.load)}, ${obstaclePhrase(next.result)}.`;
+  if (next) {
+    const again = series.points
+      .slice(series.points.indexOf(next))
+      .find((point) => passes(point) && point.result.checks.length >= next.result.checks.length);
+    const recovery = again ? `, though the rules hold again at ${formatNumber(again.load ?? 0)}` : '';
+    return `At ${loadPhrase(series.axis, next.load)}, ${obstaclePhrase(next.result)}${recovery}.`;
+  }
   return series.points.some(({ load }) => load) ? 'No heavier load was checked.' : '';
 }
 
@@ -48,26 +61,37 @@ function rivalry(winner: Standing, rivals: Standing[]): string {
   return `${subject} meets them ${load}${gain ? `, giving ${gain}` : ''}.`;
 }
 
-function met(winner: Standing, rivals: Standing[]): string[] {
+function met(winner: Standing, rivals: Standing[], choice: string): string[] {
   const { deployment, capacities, tightest } = winner;
+  const { shape } = tightest.series;
   const gain = yieldPhrase(tightest.best?.result.metrics ?? {});
-  const figures = `${reach(tightest)}${gain ? `, giving ${gain}` : ''}`;
-  if (capacities.length === 1) {
-    const shape = rivals.some((rival) => rival.tightest.series.shape !== tightest.series.shape);
-    const where = shape ? ` on ${tightest.series.shape}` : '';
-    return [`${deployment} meets every rule${where} ${figures}.`, beyond(tightest), rivalry(winner, rivals)];
-  }
   const missed = capacities.find(({ best }) => !best);
-  const all = capacities.length === 2 ? 'both' : `all ${capacities.length}`;
-  const shapes = `${missed ? `${winner.met.length} of ${capacities.length}` : all} request shapes`;
-  const which = winner.met.length > 1 ? `on the tightest, ${tightest.series.shape},` : `on ${tightest.series.shape}`;
+  const named = capacities.length > 1 || rivals.some((rival) => rival.tightest.series.shape !== shape);
+  const among = !missed && capacities.length > 1 ? `, the tightest of ${capacities.length} request shapes` : '';
+  const only = `It meets them on only ${winner.met.length} of ${capacities.length} request shapes`;
   return [
-    `${deployment} meets every rule on ${shapes}: ${which} ${figures}.`,
+    `${deployment} meets every rule ${reach(tightest)}${named ? ` on ${shape}${among}` : ''}${gain ? `, giving ${gain}` : ''}.`,
+    doubt(tightest.best?.result),
     beyond(tightest),
     missed?.next
-      ? `On ${missed.series.shape} at ${loadPhrase(missed.series.axis, missed.next.load)}, ${obstaclePhrase(missed.next.result)}.`
-      : rivalry(winner, rivals),
+      ? `${only}: on ${missed.series.shape} at ${loadPhrase(missed.series.axis, missed.next.load)}, ${obstaclePhrase(missed.next.result)}.`
+      : choice || rivalry(winner, rivals),
   ];
+}
+
+/** The machine or the API, where the point that the answer names is one of such a pair. */
+function choiceAt(named: Result | undefined, findings: Findings, points: WorkingPoint[]): string {
+  const { deployment, shape } = points.find(({ result }) => result === named)?.series ?? {};
+  const pairs = breakEvens(findings.deployments, points).filter(
+    (one) => one.shape === shape && [one.own, one.api].includes(deployment ?? ''),
+  );
+  const [pair] = pairs.sort(
+    (a, b) => a.requestCost - b.requestCost || a.hourlyCost / a.capacityPerHour - b.hourlyCost / b.capacityPerHour,
+  );
+  if (!pair) return '';
+  return pair.evenPerHour > pair.capacityPerHour
+    ? `${pair.api} is cheaper at any traffic that ${pair.own} was seen to carry.`
+    : `${pair.own} is cheaper than ${pair.api} above ${trafficPhrase(pair.evenPerHour)}.`;
 }
 
 function unmet(standings: Standing[]): string[] {
@@ -93,29 +117,29 @@ function lead(first: Result, second: Result): string {
   const theirs = `${second.deployment} (${formatValue(name, b)})`;
   return low <= high || a / b < 1.005
     ? `That is within the noise of ${theirs}.`
-    : `That is ${(a / b).toFixed(2)}× the peak of ${theirs}${first.intervals ? '' : ', on one trial each'}.`;
+    : `That is ${(a / b).toFixed(2)}× the peak of ${theirs}${first.intervals ? '' : ', without repeats'}.`;
 }
 
 /** With no rule to meet, the highest throughput is all that can be named. */
-function fastest(findings: Findings, series: Series[]): string[] {
-  const peaks = series.flatMap(({ shape, axis, points }) => {
-    const peak = peakOf(points);
-    return peak ? [{ ...peak, shape, axis }] : [];
-  });
+function fastest(findings: Findings, peaks: WorkingPoint[]): string[] {
   const top = peakOf(peaks);
   if (!top) return [];
   const { deployment, metrics } = top.result;
-  const second = peakOf(peaks.filter((peak) => peak !== top && peak.shape === top.shape));
-  const shape = series.some((other) => other.shape !== top.shape) ? ` on ${top.shape}` : '';
+  const alike = peaks.filter(({ series }) => series.shape === top.series.shape);
+  const second = peakOf(alike.filter((peak) => peak !== top));
+  const shape = alike.length < peaks.length ? ` on ${top.series.shape}` : '';
   const latency = ['ttft.p95', 'e2e.p95'].find((name) => name in metrics);
   const wait = latency ? `, with ${latency} ${formatValue(latency, metrics[latency] ?? 0)}` : '';
   const gain = yieldPhrase(metrics);
-  const verb = findings.results.length > 1 ? `gave the highest throughput, ${gain},` : `gave ${gain}`;
-  const distortion = distortionOf(top.result);
+  const verb =
+    findings.results.filter(({ status }) => status === 'complete').length > 1
+      ? `gave the highest throughput, ${gain},`
+      : `gave ${gain}`;
   return [
-    `${deployment} ${gain ? verb : 'was measured'}${shape} at ${loadPhrase(top.axis, top.load)}${wait}.`,
+    `${deployment} ${gain ? verb : 'was measured'}${shape} at ${loadPhrase(top.series.axis, top.load)}${wait}.`,
     metrics['requests.failed'] ? `${counted(metrics['requests.failed'], 'request')} failed there.` : '',
-    distortion ? `These figures are in doubt (${distortion}).` : second ? lead(top.result, second.result) : '',
+    doubt(top.result) || (second ? lead(top.result, second.result) : ''),
+    choiceAt(top.result, findings, peaks),
     'No success rule was checked.',
   ];
 }
@@ -124,8 +148,15 @@ function fastest(findings: Findings, series: Series[]): string[] {
 export function answerOf(findings: Findings): string {
   if (!findings.results.some(({ status }) => status === 'complete')) return nothingMeasured(findings);
   const series = seriesOf(findings);
-  const standings = standingsOf(capacitiesOf(findings, series));
+  const capacities = capacitiesOf(findings, series);
+  const points = workingPoints(series, capacities);
+  const standings = standingsOf(capacities);
   const [winner, ...rivals] = standings;
-  const sentences = !winner ? fastest(findings, series) : winner.met.length ? met(winner, rivals) : unmet(standings);
+  const best = winner?.tightest.best?.result;
+  const sentences = !winner
+    ? fastest(findings, points)
+    : best
+      ? met(winner, rivals, choiceAt(best, findings, points))
+      : unmet(standings);
   return [caveat(findings), ...sentences].filter(Boolean).join(' ');
 }

@@ -13,11 +13,11 @@ import { checkCampaignId, newCampaignId } from '../../store/ids.js';
 import { keys, packageOf } from '../../store/layout.js';
 import type { Store } from '../../store/store.js';
 import { readRuns } from './importers.js';
+import { importKeys } from './keys.js';
 import { type Imported, importedSummary, type Source } from './summary.js';
 
 const MAX_MIB = 16;
 const MAX_RUNS = 20_000;
-const INDEX = 'import.json';
 
 /** `import.json`: marks a package as imported and names the files that it came from. */
 const indexSchema = z.object({
@@ -82,11 +82,11 @@ export async function importFiles(store: Store, files: string[], chosenId?: stri
     throw new InputError(`There is already a campaign ${id}. Choose another --id.`);
   }
   const stored = sources.map(async ({ name: given, content }, index) => {
-    const path = `source/${index + 1}-${identifier([given])}`;
+    const path = `${importKeys.sources}${index + 1}-${identifier([given])}`;
     await pkg.put(path, content);
     return { path, name: given, sha256: sha256(content), bytes: content.length };
   });
-  await pkg.put(INDEX, toJson({ formatVersion: 1, files: await Promise.all(stored) }));
+  await pkg.put(importKeys.index, toJson({ formatVersion: 1, files: await Promise.all(stored) }));
   await pkg.put(keys.grid, toJson(grid));
   await pkg.put(keys.ending(ending.epoch), toJson(ending));
   return pkg;
@@ -94,7 +94,7 @@ export async function importFiles(store: Store, files: string[], chosenId?: stri
 
 /** Reads an imported package's sources again; undefined for a campaign that Seatrial measured. */
 export async function readImport(pkg: Store): Promise<(Imported & { files: FileRef[] }) | undefined> {
-  const index = await readJson(pkg, INDEX, indexSchema);
+  const index = await readJson(pkg, importKeys.index, indexSchema);
   if (!index) return undefined;
   const sources = index.files.map(async (file) => {
     await checkFile(pkg, file);

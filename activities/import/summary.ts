@@ -2,6 +2,7 @@ import { answerOf } from '../../core/answer.js';
 import type { Campaign } from '../../core/formats/campaign.js';
 import type { DeploymentSummary, Result, Summary } from '../../core/formats/summary.js';
 import type { Scenario } from '../../core/grid/scenario.js';
+import { departures, usualOf } from '../../core/leaderboard/usual.js';
 import { compareCodes } from '../../core/order.js';
 import { identifier, lastPart } from '../../core/plan/ids.js';
 import { sha256 } from '../../store/documents.js';
@@ -32,7 +33,6 @@ function scenarioOf({ isl, osl, concurrency, rate }: ImportedRun): Scenario {
 const sorted = ({ params }: Setup): string =>
   JSON.stringify(Object.entries(params).sort(([a], [b]) => compareCodes(a, b)));
 const setupKey = (setup: Setup): string => JSON.stringify({ ...setup, params: sorted(setup) });
-const digest = (text: string): string => sha256(text).slice(0, 6);
 
 const nameParts: ((setup: Setup) => string | undefined)[] = [
   ({ precision }) => precision,
@@ -40,17 +40,20 @@ const nameParts: ((setup: Setup) => string | undefined)[] = [
     acceleratorCount > 1 ? `${acceleratorCount}x${accelerator}` : accelerator,
   ({ framework }) => framework,
   ({ version }) => version,
-  (setup) => digest(sorted(setup)),
 ];
 
 /** The model's last part and whatever differs within the import, so that two imports of like set-ups can be compared. */
 function deploymentNames(setups: Setup[]): Map<string, string> {
   const differing = nameParts.filter((part) => new Set(setups.map(part)).size > 1);
+  const usual = usualOf(setups.map(({ params }) => params));
   const names = new Map<string, string>();
   const taken = new Set<string>();
   for (const [key, setup] of new Map(setups.map((one) => [setupKey(one), one]))) {
-    const name = identifier([lastPart(setup.model), ...differing.map((part) => part(setup))]);
-    names.set(key, taken.has(name) ? `${name}-${digest(key)}` : name);
+    const unusual = Object.entries(departures(setup.params, usual))
+      .map((entry) => entry.join('-'))
+      .sort();
+    const name = identifier([lastPart(setup.model), ...differing.map((part) => part(setup)), ...unusual]);
+    names.set(key, taken.has(name) ? `${name}-${sha256(key).slice(0, 6)}` : name);
     taken.add(name);
   }
   return names;

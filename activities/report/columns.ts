@@ -21,6 +21,8 @@ export const shortLabelOf = (metric: string): string => shortLabels[metric] ?? l
 export const loadText = (axis: Axis, load: number | undefined): string =>
   load === undefined ? 'trace' : `${formatNumber(load)} ${axis === 'rate' ? 'req/s' : 'concurrent'}`;
 
+export const shareText = (share: number): string => `${formatNumber(Number((100 * share).toPrecision(2)))}%`;
+
 /** The figure without the opening wave, where that differs by more than a tenth. */
 export function steadyValue({ metrics }: Result, metric: string): number | undefined {
   const [whole, steady] = [metrics[metric], metrics[`steady.${metric}`]];
@@ -31,13 +33,13 @@ export function steadyValue({ metrics }: Result, metric: string): number | undef
 export function figureCell(result: Result | undefined, metric: string): Cell | undefined {
   const value = result?.metrics[metric];
   if (!result || value === undefined) return undefined;
-  const [low, high] = result.intervals?.[metric] ?? [];
+  const [low, high] = result.intervals?.[metric] ?? [value, value];
+  const spread = Math.max(high - value, value - low);
+  // A share of a figure that is itself a percentage could be read two ways.
+  const relative = value > 0 && !['%', 'fraction'].includes(findMetric(metric)?.unit ?? '');
   const steady = steadyValue(result, metric);
   const notes = [
-    low !== undefined &&
-      high !== undefined &&
-      high > low &&
-      `± ${formatValue(metric, Math.max(high - value, value - low))}`,
+    spread > 0 && `± ${relative ? shareText(spread / value) : formatValue(metric, spread)}`,
     steady !== undefined && `steady ${formatValue(metric, steady)}`,
   ];
   const verdicts = result.checks.filter((check) => check.metric === metric).map(({ verdict }) => verdict);

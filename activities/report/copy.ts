@@ -9,10 +9,7 @@ import { DamagedError, readJson, requireJson } from '../../store/documents.js';
 import { folderStore } from '../../store/folder.js';
 import { keys } from '../../store/layout.js';
 import type { Store } from '../../store/store.js';
-import { manifestSchema, READS_AT_ONCE, unlessDamaged } from './manifest.js';
-
-const NAMES =
-  /^(report\.(html|md)|summary\.(json|csv)|junit\.xml|plan\.yaml|(manifest|campaign|grid|import)\.json|deployments|endings|holds|source)$/;
+import { isPackageKey, manifestSchema, READS_AT_ONCE, unlessDamaged } from './manifest.js';
 
 /**
  * Refuses a folder where a package would overwrite or mingle with files that are not campaign `id`'s.
@@ -23,7 +20,7 @@ export async function checkDestination(dir: string, id?: string): Promise<void> 
     if (error.code === 'ENOENT') return [];
     throw new InputError(`${dir} cannot be used as a folder: ${messageOf(error)}`);
   });
-  const taken = names.find((name) => NAMES.test(name));
+  const taken = names.find(isPackageKey);
   if (!taken) return;
   const owner = await unlessDamaged(readJson(folderStore(dir), keys.campaign, campaignSchema));
   if (owner && owner.id === id) return;
@@ -31,9 +28,9 @@ export async function checkDestination(dir: string, id?: string): Promise<void> 
   throw new InputError(`${dir} already holds ${holds}. Choose another folder, or empty this one.`);
 }
 
-async function copyFile(pkg: Store, key: string, path: string): Promise<void> {
+async function copyFile(pkg: Store, key: string, path: string, missing: string[]): Promise<void> {
   const stream = await pkg.stream(key);
-  if (!stream) throw new DamagedError(`${pkg.locate(key)} is missing.`);
+  if (!stream) return void missing.push(key);
   await mkdir(dirname(path), { recursive: true });
   await pipeline(stream, createWriteStream(path));
 }
@@ -56,12 +53,15 @@ export async function copyPackage(pkg: Store, dir: string): Promise<void> {
   }
   const earlier = await unlessDamaged(readJson(copy, keys.manifest, manifestSchema));
   const current = new Set(files.map(({ path }) => path));
-  for (const { path } of earlier?.files ?? []) if (!current.has(path)) await copy.delete(path);
+  for (const { path } of earlier?.files ?? []) if (!current.has(path) && isPackageKey(path)) await copy.delete(path);
 
   // The campaign's name goes first and the manifest last, so that a copy cut short can be recognised and made again.
   const limit = pLimit(READS_AT_ONCE);
-  const transfer = (key: string): Promise<void> => limit(copyFile, pkg, key, copy.locate(key));
+  const missing: string[] = [];
+  const transfer = (key: string): Promise<void> => limit(copyFile, pkg, key, copy.locate(key), missing);
   await transfer(keys.campaign);
   await Promise.all([...current].filter((key) => key !== keys.campaign).map(transfer));
   await transfer(keys.manifest);
+  if (missing.length)
+    throw new DamagedError(`The copy in ${dir} lacks what the package has lost: ${missing.slice(0, 5).join(', ')}.`);
 }

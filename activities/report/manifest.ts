@@ -3,6 +3,7 @@ import { type FileRef, fileRefSchema, trialSchema } from '../../core/formats/tri
 import { DamagedError, readJson } from '../../store/documents.js';
 import { keys } from '../../store/layout.js';
 import type { Store } from '../../store/store.js';
+import { importKeys } from '../import/keys.js';
 
 /** `manifest.json`: every file of a package but itself. */
 export const manifestSchema = z.object({
@@ -15,6 +16,20 @@ export const manifestSchema = z.object({
 export type Manifest = z.infer<typeof manifestSchema>;
 
 export const READS_AT_ONCE = 16;
+
+export const documentKeys = { html: keys.report, markdown: 'report.md', csv: 'summary.csv', junit: 'junit.xml' };
+
+const TOP_NAMES = new Set(
+  [...Object.values({ ...keys, ...documentKeys, ...importKeys }), keys.deployment('')].flatMap((key) =>
+    typeof key === 'string' ? key.split('/', 1) : [],
+  ),
+);
+
+/** A package may be copied into a folder that holds other things too. */
+export const isPackageKey = (key: string): boolean => TOP_NAMES.has(key.split('/')[0] ?? '');
+
+/** What stands before a key in a message about it; no business of whoever reads a published page. */
+export const rootOf = (pkg: Store): string => pkg.locate(keys.grid).slice(0, -keys.grid.length);
 
 const IN_ATTEMPT = /^(deployments\/[^/]+\/[^/_][^/]*\/\d+\/)([^/]+)\//;
 

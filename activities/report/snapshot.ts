@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { keys } from '../../store/layout.js';
 import type { Store } from '../../store/store.js';
-import { READS_AT_ONCE } from './manifest.js';
+import { isPackageKey, READS_AT_ONCE } from './manifest.js';
 
 const isDocument = (key: string): boolean => key.endsWith('.json') && key !== keys.summary;
 
@@ -10,7 +10,7 @@ const isDocument = (key: string): boolean => key.endsWith('.json') && key !== ke
  * its manifest speak of the same files. Documents are read once; records never change and stay in the store.
  */
 export async function snapshotOf(pkg: Store): Promise<Store> {
-  const listed = await pkg.list('');
+  const listed = (await pkg.list('')).filter(({ key }) => isPackageKey(key));
   const limit = pLimit(READS_AT_ONCE);
   const reads = listed
     .filter(({ key }) => isDocument(key))

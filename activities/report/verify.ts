@@ -6,7 +6,7 @@ import { version } from '../../infra/paths.js';
 import { checkFile, DamagedError, requireJson, sha256 } from '../../store/documents.js';
 import { keys } from '../../store/layout.js';
 import { checkKey, type Store } from '../../store/store.js';
-import { type Manifest, manifestSchema, membersOf, READS_AT_ONCE } from './manifest.js';
+import { type Manifest, manifestSchema, membersOf, READS_AT_ONCE, rootOf } from './manifest.js';
 import { materialOf } from './material.js';
 import { documentsOf } from './outputs/documents.js';
 import { snapshotOf } from './snapshot.js';
@@ -41,8 +41,8 @@ async function checkFiles(pkg: Store, { files }: Manifest, report: Report): Prom
   await Promise.all(files.map((file) => limit(attempt, report, () => checkFile(pkg, file))));
   const listed = new Set(files.map(({ path }) => path));
   for (const key of (await membersOf(pkg)).keys()) {
-    // Anything else that lies in the folder bears on no figure.
-    if (!listed.has(key) && /^(deployments|endings|holds)\/.*\.(json|gz)$|^(summary|grid|campaign)\.json$/.test(key)) {
+    // A log that came later, or a file browser's own file, bears on no figure.
+    if (!listed.has(key) && /\.(json|gz)$/.test(key)) {
       report(`${key} is not in the manifest. If the campaign went on after its report, run "seatrial report" again.`);
     }
   }
@@ -107,9 +107,8 @@ function isInside(path: string, report: Report): boolean {
 
 /** Checks every hash, then recomputes every figure, so that a manifest altered to match hides nothing. */
 export async function verifyPackage(pkg: Store): Promise<Verification> {
-  const root = pkg.locate(keys.grid).slice(0, -keys.grid.length);
   const found = new Set<string>();
-  const report: Report = (problem) => found.add(problem.replace(root, ''));
+  const report: Report = (problem) => found.add(problem.replace(rootOf(pkg), ''));
   const snapshot = await snapshotOf(pkg);
   const manifest = await attempt(report, () => requireJson(snapshot, keys.manifest, manifestSchema));
   const files = manifest?.files.filter(({ path }) => isInside(path, report)) ?? [];

@@ -15,7 +15,7 @@ export interface Capacity {
   search?: SearchSummary;
 }
 
-const passes = ({ result }: Point): boolean => result.status === 'complete' && result.verdict === 'pass';
+export const passes = ({ result }: Point): boolean => result.status === 'complete' && result.verdict === 'pass';
 const metricsOf = ({ result }: Point): string[] => result.checks.map(({ metric }) => metric);
 
 function searched(series: Series, search: SearchSummary): Capacity {
@@ -64,6 +64,7 @@ export interface Standing {
 }
 
 const loadOf = ({ best }: Capacity): number => (best ? (best.load ?? 1) : 0);
+const speedOf = ({ best }: Capacity): number => best?.result.metrics['throughput.output'] ?? 0;
 const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 
 /** Best first: most shapes met, then the heaviest loads, then the lowest cost, then the highest throughput. */
@@ -76,7 +77,10 @@ export function standingsOf(capacities: Capacity[]): Standing[] {
   const scored = [...groupBy(capacities, ({ series }) => series.deployment)].flatMap(([deployment, own]) => {
     const met = own.filter(({ best }) => best);
     const alike = met.filter(({ series }) => series.axis === met[0]?.series.axis);
-    const tightest = alike.toSorted((a, b) => loadOf(a) - loadOf(b) || Number(!a.next) - Number(!b.next))[0] ?? own[0];
+    const tightest =
+      alike.toSorted(
+        (a, b) => loadOf(a) - loadOf(b) || Number(!a.next) - Number(!b.next) || speedOf(a) - speedOf(b),
+      )[0] ?? own[0];
     const total = (metric: string, absent: number): number =>
       sum(met.map(({ best }) => best?.result.metrics[metric] ?? absent));
     const score = [

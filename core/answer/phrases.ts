@@ -16,6 +16,8 @@ export function loadPhrase(axis: Axis, load: number | undefined): string {
   return axis === 'rate' ? `${formatNumber(load)} requests/s` : counted(load, 'concurrent request');
 }
 
+export const trafficPhrase = (perHour: number): string => `${formatNumber(Number(perHour.toPrecision(3)))} requests/h`;
+
 /** `1,234 tok/s for $0.42 per million output tokens`, or as much of it as was measured. */
 export function yieldPhrase(metrics: Metrics): string {
   const speed = ['throughput.output', 'throughput.requests'].find((name) => name in metrics);
@@ -46,6 +48,9 @@ export function obstaclePhrase(result: Result): string {
   if (!check) return 'the verdict is open';
   const value = check.value === undefined ? undefined : formatValue(check.metric, check.value);
   if (check.verdict === 'fail') return `${check.rule} breaks${value ? ` (${value})` : ''}`;
-  const detail = [value, check.reason && unpunctuated(check.reason)].filter(Boolean).join('; ');
+  const [reason] = check.reason?.split('. ') ?? [];
+  const detail = [value, reason && unpunctuated(reason).replace(/^[A-Z](?![A-Z])/, (letter) => letter.toLowerCase())]
+    .filter(Boolean)
+    .join('; ');
   return `${check.rule} is inconclusive${detail ? ` (${detail})` : ''}`;
 }

@@ -11,7 +11,11 @@ export const PRICE = 'ttft.p95';
 const MAX_ERROR_RATE = 0.01;
 
 function failureReason(metrics: Metrics): string | undefined {
-  const { 'requests.failed': failed = 0, 'requests.ok': ok, 'requests.total': total = ok && ok + failed } = metrics;
+  const {
+    'requests.failed': failed = 0,
+    'requests.ok': ok,
+    'requests.total': total = ok === undefined ? ok : ok + failed,
+  } = metrics;
   const rate = metrics.errorRate ?? (total ? failed / total : undefined);
   if (rate === undefined) return failed ? `${counted(failed, 'request')} failed, out of an unknown number.` : undefined;
   return rate > MAX_ERROR_RATE

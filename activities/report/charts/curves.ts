@@ -1,6 +1,6 @@
 import * as Plot from '@observablehq/plot';
 import type { Chart } from '../blocks.js';
-import { draw, scaleFor } from './draw.js';
+import { draw, scaleFor, tickText } from './draw.js';
 import { type Look, MUTED } from './palette.js';
 
 export interface Spot {
@@ -100,11 +100,8 @@ function targetMarks(x: Target[] = [], y: Target[] = []): Plot.Markish[] {
           Plot.ruleX(x, { x: 'value', ...DASHED }),
           Plot.text(x, {
             x: 'value',
-            frameAnchor: 'bottom',
-            textAnchor: 'start',
-            rotate: -90,
-            dx: -4,
-            dy: -4,
+            frameAnchor: 'top',
+            dy: -2,
             ...text,
           }),
         ]
@@ -141,25 +138,27 @@ export function curveChart({ title, note, x, y, curves, bare }: CurveChart): Cha
   if (!spots.length) return [];
   const heights = spots.flatMap((spot) => [spot.y, ...(spot.interval?.filter((end) => end > spot.y / 3) ?? [])]);
   const mutedFirst = curves.toSorted((a, b) => Number(b.look === MUTED) - Number(a.look === MUTED));
+  const across = scale(
+    x,
+    spots.map((spot) => spot.x),
+  );
+  const up = scale(y, heights);
+  // Given as text, since Plot would leave some ticks of a logarithmic axis without a label.
+  const ticks = { text: tickText, tickSize: 0, tickPadding: 6, labelArrow: 'none' } as const;
   const svg = draw(`${title}: ${y.label} against ${x.label}`, {
     marginLeft: 46,
     marginTop: 26,
     marginBottom: 38,
     marginRight: 16,
-    x: {
-      ...scale(
-        x,
-        spots.map((spot) => spot.x),
-      ),
-      labelAnchor: 'center',
-      labelOffset: 34,
-    },
-    y: { ...scale(y, heights), clamp: true },
+    x: across,
+    y: { ...up, clamp: true },
     marks: [
+      Plot.axisX({ ...ticks, ticks: across.ticks, labelAnchor: 'center', labelOffset: 34 }),
+      Plot.axisY({ ...ticks, ticks: up.ticks }),
       Plot.frame({ anchor: 'bottom', strokeOpacity: 0.4 }),
       mutedFirst.map((curve) => (curve.spots.length ? curveMarks(curve, bare) : null)),
-      targetMarks(x.targets, y.targets),
       labelMark(spots),
+      targetMarks(x.targets, y.targets),
     ],
   });
   return [{ title, note, svg }];

@@ -17,9 +17,9 @@ const LANES = [
   'cpu.util',
 ];
 const OWN_LABELS: Record<string, string> = { inFlight: 'Requests in flight', failures: 'Failures' };
-const LANE_PX = 46;
+const LANE_PX = 50;
 /** The share of a lane that its curve may fill; its name stands in the rest. */
-const FILL = 0.6;
+const FILL = 0.56;
 
 /** A trial's load and telemetry as lanes over one time axis, each from zero to its peak or to 100%. */
 export function timelineSvg(

@@ -10,8 +10,7 @@ import { labelOf } from '../columns.js';
 const GAINS = [GAIN, 'throughput.output', 'cost.tokensPerDollar'];
 const PRICES = [PRICE, 'tpot.p95', 'e2e.p95'];
 
-/** A copy of the muted look, which draws full-sized points. */
-const BEATEN = { ...MUTED };
+const BEATEN = { ...MUTED, colour: '#8a929c' };
 
 export interface Plots {
   gains: { metric: string; label: string }[];

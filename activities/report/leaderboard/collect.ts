@@ -6,6 +6,7 @@ import { readJson } from '../../../store/documents.js';
 import { CAMPAIGNS, keys, packageOf } from '../../../store/layout.js';
 import type { Store } from '../../../store/store.js';
 import { readImport } from '../../import/package.js';
+import { rootOf } from '../manifest.js';
 
 /** A summary can have tens of megabytes. */
 const CAMPAIGNS_AT_ONCE = 4;
@@ -28,7 +29,7 @@ export async function collectLeaderboard(store: Store, onEvidence?: OnEvidence):
   const limit = pLimit(CAMPAIGNS_AT_ONCE);
   async function collect(campaign: string): Promise<{ campaign: string; entries?: Entry[]; reason?: string }> {
     const pkg = packageOf(store, campaign);
-    const read = await readCampaign(pkg, campaign).catch((error) => messageOf(error).replace(store.locate(''), ''));
+    const read = await readCampaign(pkg, campaign).catch((error) => messageOf(error).replace(rootOf(pkg), ''));
     if (typeof read === 'string') return { campaign, reason: read };
     for (const key of onEvidence ? read.evidence : []) {
       const content = await pkg.get(key);

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { clip, counted } from '../../../core/answer/phrases.js';
 import type { Group, Leaderboard, Run } from '../../../core/leaderboard/board.js';
 import { GAIN, PRICE } from '../../../core/leaderboard/eligibility.js';
+import { departures, usualOf } from '../../../core/leaderboard/usual.js';
 import { formatValue } from '../../../core/metrics/format.js';
 import { type Block, type Cell, type Column, facts, fold, omission, tableOf } from '../blocks.js';
 import { loadText, shortLabelOf } from '../columns.js';
@@ -19,9 +20,9 @@ const FIGURES = [GAIN, 'throughput.output', PRICE, 'tpot.p95', 'e2e.p95', 'reque
 /** The address of a file of a campaign's package, as the page should link to it. */
 export type Locate = (campaign: string, key: string) => string;
 
-function runCell(run: Run, locate: Locate): Cell {
-  const note = run.origin ? `imported from ${clip(run.origin, 60)}` : `${run.campaign}, ${run.createdAt.slice(0, 10)}`;
-  return { text: clip(run.origin ? run.id : run.deployment, 120), href: locate(run.campaign, 'report.html'), note };
+function runCell({ id, origin, campaign, deployment, createdAt }: Run, locate: Locate): Cell {
+  const note = origin ? 'imported' : `${campaign}, ${createdAt.slice(0, 10)}`;
+  return { text: clip(origin ? id : deployment, 120), href: locate(campaign, 'report.html'), note };
 }
 
 function loadCell({ rate, concurrency }: Run): Cell {
@@ -29,7 +30,7 @@ function loadCell({ rate, concurrency }: Run): Cell {
   return { text: loadText(rate === undefined ? 'concurrency' : 'rate', load), order: load };
 }
 
-function runTable(all: Run[], shown: Run[], locate: Locate): Block[] {
+function runTable(all: Run[], shown: Run[], usual: Run['params'], locate: Locate): Block[] {
   const columns: Column<Run>[] = [
     { label: 'Run', cell: (run) => runCell(run, locate) },
     {
@@ -52,7 +53,7 @@ function runTable(all: Run[], shown: Run[], locate: Locate): Block[] {
     {
       label: 'Parameters that differ',
       fit: 'prose',
-      cell: ({ params }) => ({ note: clip(settingsText(params), 500) }),
+      cell: ({ params }) => ({ note: clip(settingsText(departures(params, usual)), 500) }),
     },
     { label: 'Load', fit: 'number', cell: loadCell },
     ...FIGURES.map(
@@ -93,6 +94,7 @@ function groupView(group: Group, index: number, locate: Locate): object {
   const describe = (run?: Run): string | undefined =>
     run &&
     `#${shown.indexOf(run) + 1}: ${[GAIN, PRICE].map((metric) => formatValue(metric, run.metrics[metric] ?? 0)).join(' with a p95 TTFT of ')}, at ${loadCell(run).text}`;
+  const usual = usualOf(eligible.map(({ params }) => params));
   const why = leftOut(excluded, limit, locate);
   return {
     id: `group-${index + 1}`,
@@ -101,12 +103,13 @@ function groupView(group: Group, index: number, locate: Locate): object {
     plots: plotsOf(shown, full),
     about: facts({
       'Most requests': describe(frontier[0]),
-      'Quickest start': frontier.length > 1 && describe(frontier.at(-1)),
+      'Lowest TTFT': frontier.length > 1 && describe(frontier.at(-1)),
       Runs: `${eligible.length} eligible, ${frontier.length} on the frontier${excluded.length ? `, ${excluded.length} left out` : ''}`,
       'Model identity': group.revision && clip(group.revision, 200),
       'All runs use': settingsText(group.sharedParams),
+      'Unless listed': settingsText(usual),
     }),
-    runs: runTable(eligible, shown, locate),
+    runs: runTable(eligible, shown, usual, locate),
     leftOut: shown.length ? fold(`Left out (${excluded.length})`, why) : why,
   };
 }

@@ -1,4 +1,4 @@
-import { keys } from '../../../store/layout.js';
+import { documentKeys } from '../manifest.js';
 import { sectionsOf } from '../sections/table.js';
 import { type Material, viewOf } from '../view.js';
 import { summaryCsv } from './csv.js';
@@ -11,12 +11,12 @@ export function documentsOf(material: Material): Record<string, string> {
   const view = viewOf(material);
   const sections = sectionsOf(view);
   return {
-    [keys.report]: reportHtml(view, sections),
-    'report.md': reportMarkdown(
+    [documentKeys.html]: reportHtml(view, sections),
+    [documentKeys.markdown]: reportMarkdown(
       view,
       sections.filter(({ brief }) => brief),
     ),
-    'summary.csv': summaryCsv(material.summary),
-    'junit.xml': junitXml(material.summary),
+    [documentKeys.csv]: summaryCsv(material.summary),
+    [documentKeys.junit]: junitXml(material.summary),
   };
 }

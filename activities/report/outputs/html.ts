@@ -16,7 +16,7 @@ function tilesOf({ featured, capacities, summary }: View): (Cell & { label: stri
     { label, text: loadText(series.axis, load), note: clip(`${series.deployment} · ${series.shape}`, 160) },
     ...metrics
       .flatMap((choices) => firstMeasured([result], choices))
-      .map((metric) => ({ label: labelOf(metric), ...figureCell(result, metric) })),
+      .map((metric) => ({ label: labelOf(metric).replace(/ tokens$/, ''), ...figureCell(result, metric) })),
   ];
 }
 
@@ -37,5 +37,6 @@ export function headerOf({ summary }: View): object {
 export function reportHtml(view: View, sections: Section[]): string {
   const [lead, ...rest] = view.summary.answer.split(/(?<=\.) (?=\S)/);
   const answer = { lead: clip(lead ?? '', 1000), rest: clip(rest.join(' '), 2000) };
-  return render('report/page.hbs', { ...headerOf(view), answer, tiles: tilesOf(view), sections });
+  const warnings = view.featured?.result.warnings.map(({ code }) => code).join(', ');
+  return render('report/page.hbs', { ...headerOf(view), answer, tiles: tilesOf(view), warnings, sections });
 }

@@ -36,7 +36,8 @@ function overallCell(pairs: Pair[], metric: string): Cell | undefined {
   const ratios = pairs.flatMap((pair) => ratioOf(pair, metric) ?? []).sort((a, b) => a - b);
   if (ratios.length < 2) return pairs.map((pair) => pairCell(pair, metric)).find(Boolean);
   const mean = Math.exp(ratios.reduce((sum, ratio) => sum + Math.log(ratio), 0) / ratios.length);
-  return { text: change(mean), note: `${change(ratios[0] ?? 1)} to ${change(ratios.at(-1) ?? 1)}` };
+  const ends = new Set([ratios[0], ratios.at(-1)].map((ratio = 1) => change(ratio)));
+  return { text: change(mean), note: ends.size > 1 ? [...ends].join('\nto ') : undefined };
 }
 
 export function baselineBlocks(view: View): Block[] {

@@ -2,11 +2,12 @@ import type { Capacity } from '../../../core/answer/capacity.js';
 import { standingOf } from '../../../core/answer/outcome.js';
 import { clip, obstaclePhrase } from '../../../core/answer/phrases.js';
 import { formatNumber } from '../../../core/metrics/format.js';
-import { type Block, type Cell, type Column, introduced, paragraph, tableOf } from '../blocks.js';
+import { type Block, type Cell, type Column, fold, introduced, paragraph, tableOf } from '../blocks.js';
 import { figureColumns, firstMeasured, LATENCY, loadText, SPEED, seriesColumn } from '../columns.js';
 import type { View } from '../view.js';
 
-const MAX_ROWS = 24;
+const MAX_ROWS = 12;
+const MAX_FOLDED = 60;
 const MAX_CHIPS = 12;
 
 /** Every load tried, or those around the limit when there are many. */
@@ -45,22 +46,34 @@ export function capacityBlocks(view: View): Block[] {
     const ranked = view.points.length > 1 ? view.points.toSorted((a, b) => speed(b) - speed(a)) : [];
     return introduced(
       paragraph('The load of highest throughput. With success rules, a plan learns the heaviest load that meets them.'),
-      tableOf(ranked, columns, MAX_ROWS),
+      tableOf(ranked, columns, 2 * MAX_ROWS),
     );
   }
   const columns: Column<Capacity>[] = [
     seriesColumn(view, ({ series }) => series),
     { label: 'Loads tried', cell: loadsCell },
     {
-      label: 'Meets rules to',
+      label: 'Rules hold to',
       fit: 'number',
       cell: ({ series, best }) => (best ? loadText(series.axis, best.load) : 'no load'),
     },
     ...figureColumns(figures, ({ best }: Capacity) => best?.result),
     { label: 'What stops it', fit: 'prose', cell: nextCell },
   ];
-  const featuredFirst = (capacity: Capacity): number => Number(capacity.series !== view.featured?.series);
   const ranked = view.standings.flatMap(({ capacities }) => capacities);
-  const rows = ranked.length > MAX_ROWS ? ranked.toSorted((a, b) => featuredFirst(a) - featuredFirst(b)) : ranked;
-  return tableOf(rows, columns, MAX_ROWS, 'rows, best deployment first');
+  const shape = view.standings[0]?.tightest.series.shape;
+  const alike = ranked.filter(({ series }) => view.colouredBy === 'shape' || series.shape === shape);
+  if (ranked.length <= MAX_ROWS) return tableOf(ranked, columns, MAX_ROWS);
+  // The rows that the answer's own can be compared with come first; the others are a click away.
+  const first = alike
+    .toSorted((a, b) => Number(b.series === view.featured?.series) - Number(a.series === view.featured?.series))
+    .slice(0, MAX_ROWS);
+  const others = ranked.filter((capacity) => !first.includes(capacity));
+  return [
+    ...tableOf(first, columns, MAX_ROWS),
+    ...fold(
+      `Other deployments and request shapes (${formatNumber(others.length)})`,
+      tableOf(others, columns, MAX_FOLDED, 'rows, best deployment first'),
+    ),
+  ];
 }

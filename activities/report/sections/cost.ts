@@ -1,9 +1,11 @@
 import { type BreakEven, breakEvens } from '../../../core/answer/break-even.js';
+import { trafficPhrase } from '../../../core/answer/phrases.js';
 import type { WorkingPoint } from '../../../core/answer/working-point.js';
-import { formatNumber, formatValue } from '../../../core/metrics/format.js';
+import { formatValue } from '../../../core/metrics/format.js';
+import { compareCodes } from '../../../core/order.js';
 import { type Block, type Chart, type Column, charts, heading, introduced, paragraph, tableOf } from '../blocks.js';
 import { curveChart } from '../charts/curves.js';
-import { deploymentCell, figureColumns, loadText, seriesColumn } from '../columns.js';
+import { deploymentCell, figureColumns, loadText, seriesColumn, shareText } from '../columns.js';
 import type { View } from '../view.js';
 
 const FIGURES = [
@@ -16,12 +18,9 @@ const FIGURES = [
   'energy.perToken',
 ];
 
-const perHour = (requests: number): string => `${formatNumber(Number(requests.toPrecision(3)))} requests/h`;
-
-function choice({ own, api, evenPerHour, capacityPerHour }: BreakEven): string {
-  if (evenPerHour > capacityPerHour) return `${api}, at any traffic that ${own} was seen to carry`;
-  const busy = formatValue('errorRate', Number((evenPerHour / capacityPerHour).toPrecision(2)));
-  return `${api} below ${perHour(evenPerHour)}; ${own} above, when at least ${busy} busy`;
+function choice({ evenPerHour, capacityPerHour }: BreakEven): string {
+  if (evenPerHour > capacityPerHour) return 'The API, at any traffic that the machine was seen to carry';
+  return `The API below that traffic; the machine above it, where it is over ${shareText(evenPerHour / capacityPerHour)} busy`;
 }
 
 function breakEvenChart(view: View, pair: BreakEven): Chart[] {
@@ -43,12 +42,13 @@ function breakEvenChart(view: View, pair: BreakEven): Chart[] {
 }
 
 function breakEvenBlocks(view: View): Block[] {
-  const pairs = breakEvens(view.summary.deployments, view.points);
+  const named = ({ shape }: BreakEven): number => Number(shape === view.featured?.series.shape);
+  const pairs = breakEvens(view.summary.deployments, view.points).sort((a, b) => named(b) - named(a));
   const columns: Column<BreakEven>[] = [
     { label: 'Self-hosted', cell: ({ own, shape }) => deploymentCell(view, own, shape) },
     { label: 'API', cell: ({ api }) => deploymentCell(view, api) },
-    { label: 'Same cost at', fit: 'number', cell: ({ evenPerHour }) => perHour(evenPerHour) },
-    { label: 'Measured capacity', fit: 'number', cell: ({ capacityPerHour }) => perHour(capacityPerHour) },
+    { label: 'Same cost at', fit: 'number', cell: ({ evenPerHour }) => trafficPhrase(evenPerHour) },
+    { label: 'Measured capacity', fit: 'number', cell: ({ capacityPerHour }) => trafficPhrase(capacityPerHour) },
     { label: 'Cheaper', fit: 'prose', cell: choice },
   ];
   const drawn = pairs.slice(0, 3);
@@ -73,9 +73,16 @@ function breakEvenBlocks(view: View): Block[] {
 
 export function costBlocks(view: View): Block[] {
   const costOf = ({ result }: WorkingPoint): number => result.metrics['cost.perMillionOutput'] ?? Number.MAX_VALUE;
+  const featuredFirst = ({ series }: WorkingPoint): number => Number(series.shape !== view.featured?.series.shape);
   const points = view.points
     .filter(({ result }) => FIGURES.some((metric) => metric in result.metrics))
-    .sort((a, b) => Number(b.sound) - Number(a.sound) || costOf(a) - costOf(b));
+    .sort(
+      (a, b) =>
+        featuredFirst(a) - featuredFirst(b) ||
+        compareCodes(a.series.shape, b.series.shape) ||
+        Number(b.sound) - Number(a.sound) ||
+        costOf(a) - costOf(b),
+    );
   const columns: Column<WorkingPoint>[] = [
     seriesColumn(view, ({ series }) => series),
     {
@@ -89,9 +96,17 @@ export function costBlocks(view: View): Block[] {
     ...figureColumns(FIGURES, ({ result }: WorkingPoint) => result),
   ];
   const billed = view.summary.metrics['cost.billed'];
-  const spend = billed ? ` This campaign cost ${formatValue('cost.billed', billed)}, launches and waits included.` : '';
-  return introduced(
-    paragraph(`Cheapest first. A machine's cost per token holds only while it is kept at that load.${spend}`),
-    [...tableOf(points, columns, 24), ...breakEvenBlocks(view)],
+  const priced = points.some(({ result }) =>
+    FIGURES.some((metric) => metric.startsWith('cost.') && metric in result.metrics),
   );
+  const key = [
+    priced
+      ? "A machine's cost per token holds only while it is kept at that load."
+      : 'Give a host its hourlyCost to see costs.',
+    billed && `This campaign cost ${formatValue('cost.billed', billed)}, launches and waits included.`,
+  ];
+  return introduced(paragraph(key.filter(Boolean).join(' ')), [
+    ...tableOf(points, columns, 24),
+    ...breakEvenBlocks(view),
+  ]);
 }

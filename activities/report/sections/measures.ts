@@ -56,16 +56,16 @@ export function loadMeasure(series: Series[]): Measure {
   };
 }
 
-/** Output throughput for each GPU, where every deployment's number of them is known. */
+/** Output throughput for each GPU, of the deployments whose number of them is known. */
 export function perGpuMeasure({ summary }: View, series: Series[]): Measure | undefined {
   const counts = new Map(summary.deployments.map(({ id, acceleratorCount }) => [id, acceleratorCount]));
-  if (!series.every(({ deployment }) => counts.get(deployment))) return undefined;
+  if (!series.some(({ deployment }) => counts.get(deployment))) return undefined;
   const { read } = metricMeasure(series, 'throughput.output');
   return {
     label: 'Output throughput per GPU (tok/s)',
     read(point) {
-      const total = read(point);
-      return total && total / (counts.get(point.result.deployment) ?? 1);
+      const [total, count] = [read(point), counts.get(point.result.deployment)];
+      return total && count ? total / count : undefined;
     },
   };
 }

@@ -21,7 +21,11 @@ function thinned(points: Point[]): Point[] {
 }
 
 function curvesOf(view: View, series: Series[], x: Measure, y: Measure, labelled = false): Curve[] {
-  return series.map((one) => {
+  const leading = Math.max(
+    0,
+    series.findIndex((one) => one[view.colouredBy] === view.featured?.series[view.colouredBy]),
+  );
+  return series.map((one, index) => {
     const look = view.lookOf(one[view.colouredBy]);
     const spots = one.points.flatMap((point) => {
       const [across, up] = [x.read(point), y.read(point)];
@@ -31,7 +35,10 @@ function curvesOf(view: View, series: Series[], x: Measure, y: Measure, labelled
         x: across,
         y: up,
         interval: y.interval?.(point),
-        label: labelled && coloured && point.load !== undefined ? formatNumber(point.load) : undefined,
+        label:
+          labelled && coloured && (series.length < 3 || index === leading) && point.load !== undefined
+            ? formatNumber(point.load)
+            : undefined,
         title: coloured ? `${resultName(view, point.result)}: ${formatNumber(across)}, ${formatNumber(up)}` : undefined,
         doubtful: Boolean(distortionOf(point.result)),
       };

@@ -1,0 +1,65 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { entriesOf, groupsOf } from '../../core/leaderboard/board.js';
+import { frontierOf } from '../../core/leaderboard/frontier.js';
+import { resultOf, summaryOf } from '../report/findings.js';
+
+/** A campaign of one run. */
+function entry(id, { deployment, scenario, result, metrics, campaign } = {}) {
+  const measured = resultOf('a', 8, { ttft: 100, metrics: { 'throughput.requests': 2, ...metrics }, ...result });
+  const summary = summaryOf([measured], { id, ...campaign });
+  Object.assign(summary.deployments[0], { accelerator: 'H100', ...deployment });
+  Object.assign(summary.scenarios[0], scenario);
+  return entriesOf(summary);
+}
+
+test('the frontier holds exactly the runs that no other beats', () => {
+  const runs = fc.array(fc.record({ metrics: fc.record({ gain: fc.nat(5), price: fc.nat(5) }) }));
+  const beats = (a, b) => a.gain >= b.gain && a.price <= b.price && (a.gain > b.gain || a.price < b.price);
+  fc.assert(
+    fc.property(runs, (all) => {
+      const frontier = frontierOf(all, 'gain', 'price');
+      expect(all.map((run) => frontier.includes(run))).toEqual(
+        all.map((run) => !all.some(({ metrics }) => beats(metrics, run.metrics))),
+      );
+    }),
+  );
+});
+
+test.each([
+  [2, { deployment: { model: 'other/tiny' } }],
+  [2, { deployment: { precision: 'fp8' } }],
+  [2, { deployment: { modelRevision: 'abc' } }],
+  [2, { deployment: { acceleratorCount: 2 } }],
+  [2, { scenario: { osl: { max: 16 } } }],
+  [2, { scenario: { prefix: { tokens: 64, count: 1 } } }],
+  [1, { deployment: { framework: 'sglang', acceleratorCount: 1, params: { seqs: 8 } } }],
+  [1, { scenario: { concurrency: 64, repeats: 3, workload: 'chat' } }],
+])('%d groups with %j', (count, difference) => {
+  expect(groupsOf([...entry('x'), ...entry('y', difference)])).toHaveLength(count);
+});
+
+test('lists only the parameters that differ', () => {
+  const withSeqs = (seqs) => entry(`s${seqs}`, { deployment: { params: { seqs, eager: false } } });
+  const [{ sharedParams, runs }] = groupsOf([...withSeqs(8), ...withSeqs(64)]);
+  expect([sharedParams, runs.map(({ params }) => params)]).toEqual([{ eager: false }, [{ seqs: 8 }, { seqs: 64 }]]);
+});
+
+test.each([
+  [{ campaign: { smoke: true } }, 'smoke run'],
+  [{ result: { status: 'failed', error: 'Out of memory' } }, 'Out of memory'],
+  [{ result: { warnings: [{ code: 'client-bound', message: 'Late.' }] } }, 'client-bound: Late.'],
+  [{ result: { warnings: [{ code: 'cache-hits', message: '' }] } }, 'cache-hits'],
+  [{ metrics: { errorRate: 0.2 } }, '20% of its requests failed'],
+  [{ metrics: { 'requests.failed': 3, 'requests.ok': 0 } }, '100% of its requests failed'],
+  [{ metrics: { 'requests.failed': 3 } }, 'unknown number'],
+  [{ metrics: { 'ttft.p95': undefined } }, 'no ttft.p95'],
+  [{ deployment: { accelerator: undefined } }, 'what hardware'],
+])('%j is left out, says why and beats nobody', (flaw, reason) => {
+  const fast = { ...flaw, metrics: { 'throughput.requests': 99, ...flaw.metrics } };
+  const runs = groupsOf([...entry('sound'), ...entry('flawed', fast)]).flatMap((group) => group.runs);
+  expect(runs).toMatchObject([
+    { campaign: 'sound', eligible: true, frontier: true },
+    { campaign: 'flawed', eligible: false, frontier: false, reason: expect.stringContaining(reason) },
+  ]);
+});
