@@ -1,11 +1,11 @@
-import { EnvHttpProxyAgent } from 'undici';
+import { Agent, ProxyAgent } from 'undici';
 import { type Deployment, type Framework, frameworks } from '../../core/grid/deployment.js';
 import { redact, secretValues } from '../../core/secrets.js';
 import type { Get, Identity, Reply } from './frameworks/recipe.js';
 import { bodyOf, listAt, textAt } from './frameworks/replies.js';
 import { recipes } from './frameworks/table.js';
-import { getter, roundTripMs } from './http.js';
-import { headersOf, knownOf, type RunningServer } from './running.js';
+import { getter, roundTripMs, routeOf } from './http.js';
+import { knownOf, type RunningServer } from './running.js';
 
 function remembering(get: Get): Get {
   const replies = new Map<string, Promise<Reply | undefined>>();
@@ -31,9 +31,12 @@ async function recognise(get: Get, { model }: Deployment): Promise<Framework | u
 /** What the server behind a URL says of itself. One that says nothing, or is down, is no error here. */
 export async function attachServer(deployment: Deployment, signal: AbortSignal): Promise<RunningServer> {
   const { url = '', model } = deployment;
-  const headers = headersOf(deployment);
-  const dispatcher = new EnvHttpProxyAgent();
-  const fresh = getter({ url, headers, dispatcher, signal });
+  const route = routeOf(deployment, url);
+  const { proxy } = route;
+  const dispatcher = proxy
+    ? new ProxyAgent({ uri: proxy.origin, headers: proxy.headers, proxyTunnel: false })
+    : new Agent();
+  const fresh = getter({ route, dispatcher, signal });
   const get = remembering(fresh);
   try {
     const framework = deployment.framework ?? (await recognise(get, deployment));

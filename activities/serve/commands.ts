@@ -55,6 +55,7 @@ function inContainer(
       ...(gpuVendor ? gpuArguments[engine][gpuVendor] : []),
       ...volumes.flatMap((mount) => ['--volume', mount]),
       ...variables.flatMap(([key, value]) => ['--env', typeof value === 'string' ? `${key}=${value}` : key]),
+      ...(deployment.workingDir ? ['--workdir', deployment.workingDir] : []),
       ...(keepsEntrypoint && !deployment.program ? [] : ['--entrypoint', program]),
       image,
       ...args,

@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import type { Deployment } from '../../core/grid/deployment.js';
 import type { HostSpec } from '../../core/grid/host.js';
 import { type Container, serverProcesses } from './commands.js';
@@ -34,6 +35,7 @@ function usualSetup(deployment: Deployment): Setup {
     workerPorts: Array.from({ length: workers?.(deployment) ?? 0 }, (_, index) => 8081 + index),
     scratchDir: '/tmp/seatrial',
     file: weights === 'gguf' ? usualFile(deployment) : undefined,
+    sharedCores: deployment.host === 'local' ? availableParallelism() : undefined,
   };
 }
 

@@ -1,25 +1,30 @@
 import { type Dispatcher, request } from 'undici';
+import type { Deployment } from '../../core/grid/deployment.js';
+import { readSecret, resolveSettings } from '../../core/secrets.js';
+import { pathOn, type Route, routeTo } from '../load/wire/route.js';
 import type { Get, Reply } from './frameworks/recipe.js';
 
 const MAX_REPLY_BYTES = 8 * 2 ** 20;
 const GET_TIMEOUT_MS = 3000;
 
 export interface Connection {
-  /** With or without `/v1`, and perhaps with a query. */
-  url: string;
-  headers: Record<string, string>;
+  route: Route;
   dispatcher: Dispatcher;
   signal: AbortSignal;
 }
 
-export function pageUrl(base: string, path: string): string {
-  const url = new URL(base);
-  const root = url.pathname
-    .replace(/\/+$/, '')
-    .replace(/\/v1(\/(chat\/completions|completions|responses|messages))?$/, '');
-  url.pathname = root + path;
-  return url.href;
+export const credentialsOf = ({ apiKeyEnv, headers }: Deployment) => ({
+  apiKey: apiKeyEnv && readSecret(apiKeyEnv, process.env),
+  headers: resolveSettings(headers, process.env),
+});
+
+/** Our own questions take the same paths and headers as the load will. */
+export function routeOf(deployment: Deployment, url: string): Route {
+  const { api, model } = deployment;
+  return routeTo({ url, api, model, secrets: [], ...credentialsOf(deployment) });
 }
+
+export const pageUrl = (route: Route, path: string): string => route.origin + pathOn(route, path);
 
 async function replyOf({ statusCode, body }: Dispatcher.ResponseData): Promise<Reply & { text: string }> {
   const chunks: Buffer[] = [];
@@ -38,13 +43,13 @@ async function replyOf({ statusCode, body }: Dispatcher.ResponseData): Promise<R
 }
 
 /** Redirects are not followed, since the key would go with them. */
-export function getter({ url, headers, dispatcher, signal }: Connection): Get {
+export function getter({ route, dispatcher, signal }: Connection): Get {
   return async (path) => {
     const limit = new AbortController();
     const timer = setTimeout(() => limit.abort(), GET_TIMEOUT_MS);
     try {
-      const options = { headers, dispatcher, signal: AbortSignal.any([signal, limit.signal]) };
-      return await replyOf(await request(pageUrl(url, path), options));
+      const options = { headers: route.headers, dispatcher, signal: AbortSignal.any([signal, limit.signal]) };
+      return await replyOf(await request(pageUrl(route, path), options));
     } catch {
       signal.throwIfAborted();
       return undefined;
@@ -55,10 +60,17 @@ export function getter({ url, headers, dispatcher, signal }: Connection): Get {
 }
 
 /** Waits for as long as the signal allows. */
-export async function post({ url, headers, dispatcher, signal }: Connection, path: string, body: object) {
+export async function post({ route, dispatcher, signal }: Connection, path: string, body: object) {
   const limits = { headersTimeout: 0, bodyTimeout: 0 };
-  const options = { method: 'POST', body: JSON.stringify(body), headers, dispatcher, signal, ...limits } as const;
-  return replyOf(await request(pageUrl(url, path), options));
+  const options = {
+    method: 'POST',
+    body: JSON.stringify(body),
+    headers: route.headers,
+    dispatcher,
+    signal,
+    ...limits,
+  } as const;
+  return replyOf(await request(pageUrl(route, path), options));
 }
 
 /** The quickest of a few small requests on an open connection, which also counts a tunnel. */

@@ -8,12 +8,12 @@ import type { Host } from '../provision/host.js';
 import { processName, serverProcesses } from './commands.js';
 import { cleanLog, exitOf } from './diagnose.js';
 import { recipeOf } from './frameworks/table.js';
-import { getter, roundTripMs } from './http.js';
+import { getter, roundTripMs, routeOf } from './http.js';
 import { MARK } from './listener.js';
 import { kvCacheOf } from './mistakes.js';
 import { type LaunchRequest, prepare, scratchDirOf } from './prepare.js';
 import { awaitReady, type Started } from './readiness.js';
-import { headersOf, knownOf, type RunningServer } from './running.js';
+import { knownOf, type RunningServer } from './running.js';
 import { loadedWeights, requirePrecision } from './weights.js';
 
 const HUB_VARIABLES = ['HF_TOKEN', 'HF_ENDPOINT'];
@@ -56,7 +56,7 @@ async function examine(started: Started) {
   const { host, deployment, weights, names, origins, dispatcher, signal } = started;
   const recipe = recipeOf(deployment);
   const servedModel = recipe.servedModel?.(deployment) ?? deployment.model;
-  const get = getter({ url: origins[0], headers: headersOf(deployment), dispatcher, signal });
+  const get = getter({ route: routeOf(deployment, origins[0]), dispatcher, signal });
   const logs = await Promise.all(names.map((name) => cleanLog(host, deployment, name, STARTUP_LOG_BYTES)));
   const identity = await recipe.identify(get, servedModel, logs.join('\n'));
   const { revision, precision } = await loadedWeights(host, deployment, weights, identity);
@@ -99,7 +99,13 @@ export async function launchServer(request: LaunchRequest): Promise<RunningServe
     const startMs = performance.now();
     for (const { name, argv, env, cleanUp } of processes) {
       const variables = { ...resolveSettings(env, process.env), [MARK]: started.mark };
-      await host.start({ name, argv, env: variables, cleanUp, workingDir: deployment.workingDir });
+      await host.start({
+        name,
+        argv,
+        env: variables,
+        cleanUp,
+        workingDir: container ? undefined : deployment.workingDir,
+      });
     }
     const startupMs = await awaitReady(started, startMs);
     const facts: ServerFacts = {

@@ -48,8 +48,8 @@ async function choosePort({ host, deployment: { port } }: LaunchRequest): Promis
 }
 
 /** A file's whole folder is mounted, since its shards lie beside it. */
-function mountsOf({ model, adapters = {}, workingDir }: Deployment, { file }: Weights): string[] {
-  const paths = [file ? dirname(file) : model, ...Object.values(adapters), workingDir ?? ''];
+function mountsOf({ model, adapters = {} }: Deployment, { file }: Weights): string[] {
+  const paths = [file ? dirname(file) : model, ...Object.values(adapters)];
   const mounts = [...new Set(paths.filter((path) => path.startsWith('/')))];
   const awkward = mounts.find((path) => path.includes(':'));
   if (awkward) throw new PermanentError(`${awkward} cannot be mounted in a container, because of its colon.`);

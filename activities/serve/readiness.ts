@@ -7,10 +7,9 @@ import { cleanLog, exitOf, explain } from './diagnose.js';
 import type { Loading } from './frameworks/recipe.js';
 import { textAt } from './frameworks/replies.js';
 import { recipeOf } from './frameworks/table.js';
-import { getter, post } from './http.js';
+import { getter, post, routeOf } from './http.js';
 import { strangerOn } from './listener.js';
 import type { LaunchRequest, Prepared } from './prepare.js';
-import { headersOf } from './running.js';
 
 const PROBE_EVERY_MS = 100;
 const WATCH_EVERY_MS = 300;
@@ -49,7 +48,7 @@ async function watch(started: Started, signal: AbortSignal, elapsedMs: () => num
 
 function loading(started: Started, signal: AbortSignal): Omit<Loading, 'untimed'> {
   const { host, deployment, setup, container, names, origins, dispatcher } = started;
-  const connection = { url: origins[0], headers: headersOf(deployment), dispatcher, signal };
+  const connection = { route: routeOf(deployment, origins[0]), dispatcher, signal };
   const refusal = (words: string) =>
     failure(started, `The server could not load ${deployment.model}: ${words.slice(-400)}.`);
   return {
@@ -96,7 +95,7 @@ export async function awaitReady(started: Started, startMs: number): Promise<num
 
   async function becomeReady(): Promise<number> {
     const tools = loading(started, signal);
-    const workers = origins.slice(1).map((url) => getter({ url, headers: {}, dispatcher, signal }));
+    const workers = origins.slice(1).map((url) => getter({ route: routeOf(deployment, url), dispatcher, signal }));
     while (!(await recipe.isReady(tools.get, setup, workers))) await sleep(PROBE_EVERY_MS, undefined, { signal });
     const stranger = container ? undefined : await untimed(() => strangerOn(host, setup.port, mark));
     if (stranger) throw new PermanentError(`Port ${setup.port} was taken by ${stranger} while the server started.`);

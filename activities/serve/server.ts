@@ -1,11 +1,11 @@
 import { type Deployment, type MetricsPage, pageKinds } from '../../core/grid/deployment.js';
-import { readSecret, resolveSettings, secretValues } from '../../core/secrets.js';
+import { secretValues } from '../../core/secrets.js';
 import { isHubName } from '../../infra/models/hub.js';
 import type { Target } from '../load/job.js';
 import type { Host } from '../provision/host.js';
 import { cleanLog, exitOf } from './diagnose.js';
 import { engineName } from './frameworks/dynamo.js';
-import { pageUrl } from './http.js';
+import { credentialsOf, pageUrl, routeOf } from './http.js';
 import { processNames } from './launch.js';
 import type { RunningServer } from './running.js';
 
@@ -23,7 +23,7 @@ async function urlOf(deployment: Deployment, port: number | undefined, host: Hos
 
 /** The server as load is sent to it, with its secrets read from this process's environment. */
 export async function targetOf(deployment: Deployment, server: RunningServer, host: Host | undefined): Promise<Target> {
-  const { api, apiKeyEnv, headers, model, tokenizer, context } = deployment;
+  const { api, model, tokenizer, context } = deployment;
   const { servedModel, framework, loaded } = server.facts;
   const hasTokenizer = model.includes('/') && (isHubName(model) || (model.startsWith('/') && !/\.gguf$/i.test(model)));
   const limits = [context, loaded.context].filter((limit) => typeof limit === 'number');
@@ -32,8 +32,7 @@ export async function targetOf(deployment: Deployment, server: RunningServer, ho
     api,
     model: servedModel,
     framework,
-    apiKey: apiKeyEnv && readSecret(apiKeyEnv, process.env),
-    headers: resolveSettings(headers, process.env),
+    ...credentialsOf(deployment),
     secrets: secretValues(deployment, process.env),
     tokenizer: tokenizer ?? (hasTokenizer ? model : undefined),
     context: limits.length > 0 ? Math.min(...limits) : undefined,
@@ -54,7 +53,10 @@ export async function pagesOf(
   ];
   const pages = own
     .filter(({ kind }) => !deployment.telemetry.some((page) => page.kind === kind))
-    .map(async ({ kind, port }) => ({ kind, url: pageUrl(await urlOf(deployment, port, host), '/metrics') }));
+    .map(async ({ kind, port }) => ({
+      kind,
+      url: pageUrl(routeOf(deployment, await urlOf(deployment, port, host)), '/metrics'),
+    }));
   return [...(await Promise.all(pages)), ...deployment.telemetry];
 }
 

@@ -8,6 +8,7 @@ import io
 import json
 import sys
 
+RUNTIME = "common.configuration.groups.runtime_args:DynamoRuntimeArgGroup"
 used = set()
 
 
@@ -58,13 +59,17 @@ def dynamo(*groups):
     return parser
 
 
-RUNTIME = "common.configuration.groups.runtime_args:DynamoRuntimeArgGroup"
+def dynamo_vllm():
+    engine = vllm_engine()  # First, since it settles vLLM's platform.
+    return [dynamo(RUNTIME, "vllm.backend_args:DynamoVllmArgGroup"), engine]
+
+
 # A Dynamo worker takes its own flags, and hands the rest to its engine's parser.
 PARSERS = {
     "serve": vllm_serve,
     "sglang.launch_server": lambda: [sglang_engine()],
     "dynamo.frontend": lambda: [dynamo("frontend.frontend_args:FrontendArgGroup")],
-    "dynamo.vllm": lambda: [vllm_engine(), dynamo(RUNTIME, "vllm.backend_args:DynamoVllmArgGroup")][::-1],
+    "dynamo.vllm": dynamo_vllm,
     "dynamo.sglang": lambda: [dynamo(RUNTIME, "sglang.backend_args:DynamoSGLangArgGroup"), sglang_engine()],
 }
 

@@ -67,6 +67,13 @@ test('only GETs go out, under the URL, with its query, key and headers; an echoe
   expect(await pagesOf({ ...deployment, telemetry }, server, undefined)).toEqual(telemetry);
 });
 
+test("the environment's proxy is used, except for loopback", async () => {
+  const proxy = await serving({ 'http://models.test/v1/models': listing({ context_length: 99 })['/v1/models'] });
+  for (const name of ['http_proxy', 'HTTP_PROXY']) vi.stubEnv(name, proxy.url);
+  expect((await factsOf({ url: 'http://models.test' })).loaded).toEqual({ context: 99 });
+  expect((await factsOf(await serving(listing({ context_length: 7 })))).loaded).toEqual({ context: 7 });
+});
+
 test('a redirect is not followed, and an endless or silent reply is given up', async () => {
   const elsewhere = await serving({});
   const { url } = await serving({
