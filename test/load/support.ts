@@ -5,6 +5,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { gunzipSync } from 'node:zlib';
+import { execa } from 'execa';
 import { onTestFinished } from 'vitest';
 import { runLoad } from '../../activities/load/run.js';
 import { startSimulator } from '../../client/simulator/server.js';
@@ -118,4 +119,16 @@ export async function mock(handle = answer, { onProbe = answer, create = createS
   });
   const port = await listen(server);
   return { server, port, seen, target: targetOf(`http://127.0.0.1:${port}`) };
+}
+
+/** Runs a trial in a child process, after the shell commands in `before`. */
+export function trialApart(job, { before = ':', env = {}, permitMs } = {}) {
+  const script = join(import.meta.dirname, 'child.mjs');
+  const command = [process.execPath, script, JSON.stringify({ job, permitMs })];
+  const child = execa('sh', ['-c', `${before}; exec "$@"`, 'sh', ...command], {
+    env,
+    killSignal: 'SIGKILL',
+    timeout: 60_000,
+  });
+  return { child, outcome: child.then(({ stdout }) => JSON.parse(stdout)) };
 }

@@ -38,6 +38,7 @@ export type Ending = 'answered' | 'unread' | 'dropped';
 export const IDLE_MS = 4000;
 /** How long a server may keep a response open after the reply's last frame. */
 const LINGER_MS = 250;
+const MAX_ROUND_TRIP_MS = 500;
 
 type Current = Exchange & { onEnd(ending: Ending, at: number): void; sent: boolean; heard: boolean };
 
@@ -184,20 +185,23 @@ export class Connection implements Dispatcher.DispatchHandler {
     }
   }
 
+  /**
+   * An end of input can hide a reset, which only the next write brings out: one that came right behind data, or
+   * the answer of a socket that was already closed when our request reached it.
+   */
   private ended(at: number): void {
     const { current } = this;
-    const cut = () => this.broke('cut', 'the server closed the connection before its reply was complete', at);
-    if (current?.sent && !current.heard) {
-      // A socket that was closed before our request reached it answers with a reset, which fails the next write.
-      // One that was closed after reading does not, and that is the server's failure.
-      const tested = (error?: Error | null) => (error ? this.errored(error, at) : cut());
-      setTimeout(() => this.socket?.write('\r\n', tested), 2 * this.connectMs);
-      return;
-    }
-    // A reply without a length ends with its connection. For any other, undici's error would come a tick too late.
+    const test = () => this.socket?.write('\r\n', (error) => (error ? this.errored(error, at) : this.closedByPeer(at)));
+    if (!current?.sent || current.receiver.state !== 'reading') this.closedByPeer(at);
+    else if (current.heard) test();
+    else setTimeout(test, Math.min(2 * this.connectMs, MAX_ROUND_TRIP_MS));
+  }
+
+  private closedByPeer(at: number): void {
+    // A reply without a length ends with its connection. Any other is cut.
     this.readAt = at;
     if (!this.relay.destroyed) this.relay.emit('end');
-    cut();
+    this.broke('cut', 'the server closed the connection before its reply was complete', at);
   }
 
   private errored({ code, message }: NodeJS.ErrnoException, at: number): void {

@@ -1,0 +1,102 @@
+import { basename } from 'node:path';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { checkPromptFile, checkTraceFile } from '../../activities/load/check-files.js';
+import { promptRows } from '../../activities/load/files/prompt-file.js';
+import { readRows } from '../../activities/load/files/rows.js';
+import { traceRows } from '../../activities/load/files/trace-file.js';
+import { tempFile } from '../support/files.js';
+
+async function rowsOf(name, content, kind = promptRows) {
+  const path = tempFile(name, content);
+  const rows = [];
+  for await (const row of readRows(path, basename(path), kind)) rows.push(row.value ?? row.problem);
+  return rows;
+}
+
+const textsOf = async (name, content) =>
+  (await rowsOf(name, content)).map((row) => row.messages?.at(-1).content ?? row);
+const problemsOf = async (check, name, content) =>
+  (await check(tempFile(name, content))).map(({ line, message }) => `${line}: ${message}`);
+
+describe('prompt files', () => {
+  test.each([
+    ['p.txt', '\ufeffone, two\r\n\r\nthree\r\n'],
+    ['p.TXT', 'one, two\rthree'],
+    ['p.jsonl', '// mine\n{"Prompt":"one, two"}\n\n{"text":"three"}'],
+    ['p.jsonl', '{"messages":[{"role":"user","content":"one, two"},{"role":"assistant","content":"x"}]}\n"three"'],
+    [
+      'p.json',
+      '\n[\n "one, two",\n {"conversations":[{"from":"gpt","value":"]"},{"from":"human","value":"three"}]}\n]\n',
+    ],
+    ['p.csv', 'id,prompt\n1,"one, two"\n,\n2,three\n'],
+    ['p.csv', '\ufeffMy prompts\r\n\r\nID; Prompt \r\n1;one, two\r\n2;three\r\n'],
+    ['p.tsv', 'question\tanswer\none, two\t3\nthree\t4\n'],
+  ])('%s holding %j', async (name, content) => {
+    expect(await textsOf(name, content)).toEqual(['one, two', 'three']);
+  });
+
+  test('a JSON list gives back any texts, across the pieces that it is read in', async () => {
+    const text = fc
+      .string({ unit: fc.constantFrom('"', '\\', ',', ']', '[', '{', '\n', '🚢', 'a') })
+      .map((body) => `x${body}`);
+    await fc.assert(
+      fc.asyncProperty(
+        fc.array(text, { minLength: 1 }),
+        fc.integer({ min: 65_480, max: 65_536 }),
+        async (texts, indent) => {
+          const content = ' '.repeat(indent) + JSON.stringify(texts.map((prompt) => ({ prompt })));
+          expect(await textsOf('p.json', content)).toEqual(texts);
+        },
+      ),
+      { numRuns: 40 },
+    );
+  });
+
+  test.each([
+    [
+      'p.jsonl',
+      '{"prompt":"a"}\n\n{"prompt":\n{"title":"a"}\n{"prompt":" "}',
+      [/^3: not valid JSON/, /^4: .*needs one of/, /^5: .*empty/],
+    ],
+    ['p.json', '[\n{"prompt":"a"},\n{"prompt":7}\n]', [/^3: the prompt must be text/]],
+    ['p.json', '[\n{"prompt":"a"},\n{"prompt":"b', [/^3: the list never closes/]],
+    ['p.csv', 'prompt\n"two\nlines"\n\nHello, world\n', [/^5: 2 cells under 1 columns/]],
+    ['p.csv', 'a,b\n1,2\n', [/^1: no header row/]],
+    ['p.csv', 'prompt\nfine\n"never closed\nmore\n', [/^3: not valid CSV/]],
+    ['p.txt', Buffer.from('\ufeffhello', 'utf16le'), [/not UTF-8/]],
+    ['p.txt', '\n\n', [/no rows/]],
+    ['p.docx', 'hello', [/unknown format/]],
+  ])('%s holding %j is refused by line', async (name, content, expected) => {
+    expect(await problemsOf(checkPromptFile, name, content)).toEqual(
+      expected.map((pattern) => expect.stringMatching(pattern)),
+    );
+  });
+
+  test('problems and rows are bounded', async () => {
+    expect(await problemsOf(checkPromptFile, 'p.jsonl', 'oops\n'.repeat(5000))).toHaveLength(21);
+    expect(await problemsOf(checkPromptFile, 'p.txt', `a\n${'x'.repeat(17 * 2 ** 20)}`)).toEqual([
+      '2: the row is past the limit of 16 MiB',
+    ]);
+  });
+});
+
+describe('trace files', () => {
+  test('times count from the first row', async () => {
+    expect(
+      await rowsOf('t.csv', 'Timestamp;Input Length;Output Length;Hash IDs\n500;9;2;[1, 2]\n750.5;8;1;\n', traceRows()),
+    ).toEqual([
+      { atMs: 0, isl: 9, osl: 2, blocks: [1, 2] },
+      { atMs: 250.5, isl: 8, osl: 1, blocks: [] },
+    ]);
+  });
+
+  test('bad rows are named', async () => {
+    const content = 'timestamp;input_length;output_length\n5;9;2\n4;9;2\n6;1.200;2\n7;9;\n8,5;9;2\n';
+    expect(await problemsOf(checkTraceFile, 't.csv', content)).toEqual(
+      [/^3: .*sort the trace/, /^4: input_length .*1\.200/, /^5: output_length is missing/, /^6: timestamp .*8,5/].map(
+        (pattern) => expect.stringMatching(pattern),
+      ),
+    );
+  });
+});
