@@ -5,14 +5,15 @@ const [FIRST_STREAMS, MOST_STREAMS, CLOSE_STREAMS] = [64, 4096, 32];
 
 const isFaithful = ({ lost, all }) => !lost && all.ttft.medianShare <= TOLERANCE && all.tpot.medianShare <= TOLERANCE;
 
-/** Doubles or halves the streams until the verdict turns, then narrows the gap. */
+/** Doubles or halves the streams until the verdict turns or the rate stops rising, then narrows the gap. */
 async function measure({ trial, short }) {
   const trials = [];
   let [good, bad] = [0, Number.POSITIVE_INFINITY];
   async function attempt(streams) {
     const run = await trial({ streams, requests: streams * 3, osl: 100, ttftMs: 100, tpotMs: 10 });
+    const isGain = trials.every((earlier) => !isFaithful(earlier) || run.chunkRate > earlier.chunkRate);
     trials.push(run);
-    if (isFaithful(run)) good = streams;
+    if (isFaithful(run) && isGain) good = streams;
     else bad = streams;
   }
 

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { type Command, InvalidArgumentError } from 'commander';
 import { InputError } from '../../../core/errors.js';
 import { defaults, type Settings } from '../../simulator/settings.js';
-import { JSON_FLAG, type JsonOption, print } from '../output.js';
+import { exitCodes, JSON_FLAG, type JsonOption, print, say } from '../output.js';
 
 interface SimulateOptions
   extends JsonOption,
@@ -14,6 +14,13 @@ interface SimulateOptions
   decodePerRequest: number;
   startup: number;
   apiKeyEnv?: string;
+}
+
+interface DoctorOptions extends JsonOption {
+  url?: string;
+  apiKeyEnv?: string;
+  maxStreams: number;
+  load: boolean;
 }
 
 function time(text: string): number {
@@ -33,10 +40,26 @@ function port(text: string): number {
   return Number(text);
 }
 
+function keyIn(variable?: string): string | undefined {
+  if (variable === undefined) return undefined;
+  if (!process.env[variable]) throw new InputError(`The environment variable ${variable} is not set.`);
+  return process.env[variable];
+}
+
+async function doctor({ url, apiKeyEnv, maxStreams, load, json }: DoctorOptions): Promise<void> {
+  if (url !== undefined && !(/^https?:\/\//i.test(url) && URL.canParse(url))) {
+    throw new InputError('--url must start with http:// or https://, as in http://127.0.0.1:8000.');
+  }
+  const examination = { url: url ? new URL(url) : undefined, apiKey: keyIn(apiKeyEnv), ...(load && { maxStreams }) };
+  const { describeDiagnosis, diagnose } = await import('../../doctor/doctor.js');
+  const diagnosis = await diagnose(examination, say);
+  await print({ json }, diagnosis, () => describeDiagnosis(diagnosis));
+  if (!diagnosis.ok) process.exitCode = exitCodes.checkFailed;
+}
+
 async function simulate(options: SimulateOptions): Promise<void> {
   const { ttft, tpot, prefillPerToken, decodePerRequest, startup, apiKeyEnv, json, ...same } = options;
-  const apiKey = apiKeyEnv === undefined ? undefined : process.env[apiKeyEnv];
-  if (apiKeyEnv !== undefined && !apiKey) throw new InputError(`The environment variable ${apiKeyEnv} is not set.`);
+  const apiKey = keyIn(apiKeyEnv);
   const { startSimulator } = await import('../../simulator/server.js');
   const { url, port, close } = await startSimulator({
     ...same,
@@ -54,6 +77,16 @@ async function simulate(options: SimulateOptions): Promise<void> {
 }
 
 export function addInstrumentCommands(program: Command): void {
+  program
+    .command('doctor')
+    .description('show what is installed and reachable, and how much load this machine can measure')
+    .option('--url <url>', 'also ask this model server for its models')
+    .option('--api-key-env <name>', "the environment variable that holds that server's key")
+    .option('--max-streams <count>', 'the most streams to try against a simulator', count, 4096)
+    .option('--no-load', 'leave that measurement out')
+    .option(...JSON_FLAG)
+    .action(doctor);
+
   program
     .command('simulate')
     .description('serve a simulated model with known timing, to try plans without a GPU')

@@ -1,0 +1,84 @@
+import { execa } from 'execa';
+import { openFileLimit } from '../../activities/load/limits.js';
+import { findProgram, onPath, type ProgramName, programs } from '../../infra/programs.js';
+import { absent, examine, type Finding, ok, PATIENCE_MS, problem } from './finding.js';
+
+interface Tool {
+  /** Any one of these will do. */
+  names: string[];
+  purpose: string;
+}
+
+const OLDEST_NODE = '20.19';
+const ENOUGH_FILES = 4096;
+
+const versionFlags: Record<string, string> = { ssh: '-V', weed: 'version', 'amd-smi': 'version' };
+
+const fetched: Record<ProgramName, string> = {
+  temporal: 'The first campaign without a cluster fetches it.',
+  weed: 'Only a local S3 store for tests needs it.',
+  ollama: 'The first campaign that launches Ollama here fetches a CPU build.',
+  'llama-server': 'The first campaign that launches llama.cpp here fetches a CPU build.',
+};
+
+const tools: Record<string, Tool> = {
+  ssh: { names: ['ssh'], purpose: 'reach other hosts' },
+  containers: { names: ['docker', 'podman'], purpose: 'launch an image on this machine' },
+  gpu: { names: ['nvidia-smi', 'amd-smi'], purpose: "record this machine's GPUs" },
+  slurm: { names: ['sbatch'], purpose: 'take hosts from a Slurm cluster' },
+};
+
+/** Running the program shows a missing library or driver, which finding it does not. */
+async function describe(name: string, path: string): Promise<string> {
+  // Slurm's commands look for a controller before they answer even this.
+  if (name === 'sbatch') return path;
+  const { all, failed, shortMessage } = await execa(path, [versionFlags[name] ?? '--version'], {
+    all: true,
+    reject: false,
+    stdin: 'ignore',
+    timeout: PATIENCE_MS,
+    killSignal: 'SIGKILL',
+  });
+  if (failed) throw new Error(`${path} does not run: ${all?.trim().split('\n')[0] || shortMessage}`);
+  return [/\d+(\.\d+)+/.exec(all.match(/.*version.*/i)?.[0] ?? all)?.[0], path].filter(Boolean).join(' at ');
+}
+
+const managed = (name: ProgramName): Promise<Finding> =>
+  examine(name, `Set ${programs[name].variable} to a working ${name}, or unset it.`, async () => {
+    const path = findProgram(name);
+    if (path) return ok(await describe(name, path));
+    return absent('Not installed.', `${fetched[name]} Or set ${programs[name].variable} to your own.`);
+  });
+
+const optional = (name: string, { names, purpose }: Tool): Promise<Finding> =>
+  examine(name, `Mend or reinstall it to ${purpose}.`, async () => {
+    for (const program of names) {
+      const path = onPath(program);
+      if (path) return ok(await describe(program, path));
+    }
+    return absent(`No ${names.join(' or ')} on PATH.`, `Install it to ${purpose}.`);
+  });
+
+function node(): Finding {
+  const { node: version } = process.versions;
+  const isOld = version.localeCompare(OLDEST_NODE, 'en', { numeric: true }) < 0;
+  const detail = `${version} at ${process.execPath}`;
+  return { name: 'node', ...(isOld ? problem(detail, `Install Node ${OLDEST_NODE} or later.`) : ok(detail)) };
+}
+
+const RAISE_LIMIT = 'Raise the hard limit: `ulimit -Hn`, LimitNOFILE in a systemd unit, or --ulimit nofile in Docker.';
+
+const openFiles = (): Promise<Finding> =>
+  examine('open files', RAISE_LIMIT, async () => {
+    const limit = await openFileLimit();
+    const detail = `${limit}; each open stream takes one.`;
+    return limit < ENOUGH_FILES ? problem(detail, RAISE_LIMIT) : ok(detail);
+  });
+
+export const examineInstalled = (): Promise<Finding[]> =>
+  Promise.all([
+    node(),
+    ...(Object.keys(programs) as ProgramName[]).map(managed),
+    ...Object.entries(tools).map(([name, tool]) => optional(name, tool)),
+    openFiles(),
+  ]);
