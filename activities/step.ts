@@ -5,7 +5,7 @@ import { DamagedError } from '../store/documents.js';
 import type { Store } from '../store/store.js';
 import type { Tenure } from './provision/activities.js';
 import type { Host } from './provision/host.js';
-import { openHost, type Tenancy } from './provision/tenancy.js';
+import { openHost, type Tenancy, UnreachableError } from './provision/tenancy.js';
 import { deploymentOf, openRun, type Run } from './run.js';
 import type { RunningServer } from './serve/server.js';
 import { type ProgressChange, showProgress } from './supervise/progress.js';
@@ -46,6 +46,9 @@ export async function withStep<T>(store: Store, step: Step, work: (open: OpenSte
     showProgress(run, step.lane.lane, { deployment: deployment.id, ...change });
   try {
     return await work({ ...step, run, deployment, host, show });
+  } catch (error) {
+    // The host has answered before, so this is a fault of the moment and not of the plan.
+    throw error instanceof UnreachableError ? new Error(error.message) : error;
   } finally {
     await host?.close();
   }

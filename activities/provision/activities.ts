@@ -9,6 +9,7 @@ import { assertCurrent, type Dependencies, deploymentOf, laneOf, openRun, type R
 import { tenancyOf } from '../step.js';
 import { hostSpecOf, type OriginLock, originLocks } from '../supervise/locks.js';
 import { showProgress } from '../supervise/progress.js';
+import { repeat } from '../supervise/repeat.js';
 import { leaseMs, type Machine, releaseHost, renewHost, takeHost } from './tenancy.js';
 
 const ASK_AGAIN_MS = 1000;
@@ -100,7 +101,7 @@ export function provisionActivities({ store, worker, queueOf, signal }: Dependen
     async holdHost(lane, { turn, machine }) {
       const run = await openRun(store, lane);
       const billed = Boolean(hostSpecOf(run, lane)?.hourlyCost);
-      const meter = setInterval(() => billed && extendHold(run, holdKey(lane, turn)).catch(() => {}), 1000);
+      const stopMeter = repeat(1000, async () => billed && extendHold(run, holdKey(lane, turn)));
       try {
         for (let renewedMs = Date.now(); ; ) {
           const renewals = locksOf(run, lane).map((lock) => lock.renew());
@@ -115,7 +116,7 @@ export function provisionActivities({ store, worker, queueOf, signal }: Dependen
           await sleep(Math.min(5000, leaseMs() / 5), undefined, { signal: signal() });
         }
       } finally {
-        clearInterval(meter);
+        await stopMeter();
       }
     },
 
@@ -126,9 +127,11 @@ export function provisionActivities({ store, worker, queueOf, signal }: Dependen
       try {
         if (spec) await releaseHost(spec, tenancyOf(run, lane.lane));
       } catch (error) {
-        const event = `Could not release ${lane.lane}: ${messageOf(error)} Check with "seatrial gc".`;
+        const wasHeld = await run.control.get(holdKey(lane, turn));
+        if (!wasHeld && spec?.provider === 'ssh') throw error;
+        const event = `Could not release ${lane.lane}, so check with "seatrial gc": ${messageOf(error)}`;
         await showProgress(run, lane.lane, { event });
-        throw error;
+        throw wasHeld ? new Error(messageOf(error)) : error;
       } finally {
         await Promise.all(locksOf(run, lane).map((lock) => lock.release()));
       }

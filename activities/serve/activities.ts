@@ -1,4 +1,5 @@
 import { type Launch, launchSchema } from '../../core/formats/launch.js';
+import { ServerLostError } from '../../core/pipeline/errors.js';
 import { controlKeys } from '../../store/control.js';
 import { readAllJson, readJson, toJson } from '../../store/documents.js';
 import { keys } from '../../store/layout.js';
@@ -11,6 +12,7 @@ import { awaitReturn } from '../supervise/health.js';
 import { closeSession } from '../supervise/session.js';
 import { gpuMemoryMiB, readInventory, waitForIdleGpus } from '../telemetry/inventory.js';
 import { startSampling, stopSampling } from '../telemetry/sampling.js';
+import { LaunchCutError } from './diagnose.js';
 import { attachServer, launchServer, type RunningServer, serverLog, stopServer, targetOf } from './server.js';
 
 export interface ServeActivities {
@@ -31,7 +33,7 @@ async function meetUrl(step: OpenStep, restart: boolean, signal: AbortSignal): P
   return { server: await attachServer(deployment, signal) };
 }
 
-async function startOnHost(step: OpenStep, host: Host, signal: AbortSignal): Promise<Started> {
+async function startOnHost(step: OpenStep, host: Host, restart: boolean, signal: AbortSignal): Promise<Started> {
   const { run, deployment, tenure } = step;
   const earlier = await readAllJson(run.pkg, keys.launches(deployment.id), launchSchema, 'launch.json');
   const gpuMemoryIdleMiB = await gpuMemoryMiB(host, deployment);
@@ -45,7 +47,9 @@ async function startOnHost(step: OpenStep, host: Host, signal: AbortSignal): Pro
   }).catch(async (error: unknown) => {
     // A server also dies with its lease, and then the host is to blame.
     if (tenure.machine) await renewHost(tenure.machine, tenancyOf(run, step.lane.lane));
-    throw error;
+    // A second wait for the whole launchTimeout is dear enough.
+    const worthAnother = error instanceof LaunchCutError && !(error.timedOut && restart);
+    throw worthAnother ? new ServerLostError(error.message) : error;
   });
   return { server, gpuMemoryIdleMiB, gpuMemoryLoadedMiB: await gpuMemoryMiB(host, deployment) };
 }
@@ -57,7 +61,7 @@ async function launch(step: OpenStep, restart: boolean, signal: AbortSignal): Pr
   step.show({ stage: 'launch', scenario: undefined });
   const [inventory] = host ? await Promise.all([readInventory(host), startSampling(host, serverName(step))]) : [];
   const { server, ...gpuMemory } =
-    host && !deployment.url ? await startOnHost(step, host, signal) : await meetUrl(step, restart, signal);
+    host && !deployment.url ? await startOnHost(step, host, restart, signal) : await meetUrl(step, restart, signal);
   const fingerprint = fingerprintOf(server.facts, inventory);
   await refuseMixing(step, fingerprint);
   await assertCurrent(run);

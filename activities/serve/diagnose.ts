@@ -1,5 +1,6 @@
 import { constants } from 'node:os';
 import { stripVTControlCharacters } from 'node:util';
+import { PermanentError } from '../../core/errors.js';
 import type { Deployment } from '../../core/grid/deployment.js';
 import { redact, secretValues } from '../../core/secrets.js';
 import type { Host } from '../provision/host.js';
@@ -97,13 +98,30 @@ function ending(exitCode: number | undefined): string {
   return signal ? `was killed by ${signal}` : `exited with code ${exitCode}`;
 }
 
+/** A launch that was killed from outside or never got ready, and so may go better another time. */
+export class LaunchCutError extends PermanentError {
+  readonly timedOut: boolean;
+
+  constructor(message: string, timedOut: boolean) {
+    super(message);
+    this.timedOut = timedOut;
+  }
+}
+
 /** Why a server is no longer whole; undefined while all its processes run. */
-export async function exitOf(host: Host, deployment: Deployment, names: string[]): Promise<string | undefined> {
+export async function exitOf(host: Host, deployment: Deployment, names: string[]): Promise<PermanentError | undefined> {
   const states = await Promise.all(names.map((name) => host.state(name)));
   const index = states.findIndex(({ kind }) => kind !== 'running');
   const [state, name] = [states[index], names[index]];
   if (!state || !name) return undefined;
   const exitCode = state.kind === 'exited' ? state.exitCode : undefined;
   const who = `${index === 0 ? 'The server' : `Worker ${index}`} of ${deployment.id}`;
-  return explain(`${who} ${ending(exitCode)}.`, deployment, await cleanLog(host, deployment, name, 65_536), exitCode);
+  const cause = explain(
+    `${who} ${ending(exitCode)}.`,
+    deployment,
+    await cleanLog(host, deployment, name, 65_536),
+    exitCode,
+  );
+  const killed = [constants.signals.SIGKILL, constants.signals.SIGTERM].some((signal) => signal + 128 === exitCode);
+  return killed ? new LaunchCutError(cause, false) : new PermanentError(cause);
 }

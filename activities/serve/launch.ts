@@ -118,7 +118,7 @@ export async function launchServer(request: LaunchRequest): Promise<RunningServe
       route: route.tunnelled ? 'tunnel' : 'direct',
     };
     const exit = await exitOf(host, deployment, started.names);
-    if (exit) throw new PermanentError(exit);
+    if (exit) throw exit;
     return { facts, launched: { name, port, workerPorts } };
   } catch (error) {
     await stopServer(host, deployment, name).catch(() => {});

@@ -3,7 +3,7 @@ import type { Dispatcher } from 'undici';
 import { PermanentError } from '../../core/errors.js';
 import { redact, secretValues } from '../../core/secrets.js';
 import { containerName } from './commands.js';
-import { cleanLog, exitOf, explain } from './diagnose.js';
+import { cleanLog, exitOf, explain, LaunchCutError } from './diagnose.js';
 import type { Loading } from './frameworks/recipe.js';
 import { textAt } from './frameworks/replies.js';
 import { recipeOf } from './frameworks/table.js';
@@ -34,13 +34,14 @@ async function watch(started: Started, signal: AbortSignal, elapsedMs: () => num
   const { host, deployment, names, setup } = started;
   for (;;) {
     const exit = await exitOf(host, deployment, names);
-    if (exit) throw new PermanentError(exit);
+    if (exit) throw exit;
     if (elapsedMs() > deployment.launchTimeoutMs) {
-      throw await failure(
+      const { message } = await failure(
         started,
         `The server of ${deployment.id} was not ready after ${deployment.launchTimeoutMs / 1000} s. ` +
           `Raise launchTimeout if it was still loading; otherwise check that it listens on ${setup.address}:${setup.port}.`,
       );
+      throw new LaunchCutError(message, true);
     }
     await sleep(WATCH_EVERY_MS, undefined, { signal });
   }
@@ -114,7 +115,7 @@ export async function awaitReady(started: Started, startMs: number): Promise<num
   } catch (error) {
     started.signal.throwIfAborted();
     const exit = error instanceof PermanentError ? undefined : await exitOf(host, deployment, started.names);
-    throw exit ? new PermanentError(exit) : error;
+    throw exit ?? error;
   } finally {
     done.abort();
   }

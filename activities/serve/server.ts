@@ -66,7 +66,7 @@ export async function serverExit(
   deployment: Deployment,
   host: Host,
 ): Promise<string | undefined> {
-  return server.launched && exitOf(host, deployment, processNames(deployment, server.launched.name));
+  return server.launched && (await exitOf(host, deployment, processNames(deployment, server.launched.name)))?.message;
 }
 
 /** The last MiB of a server's output, without secrets. It stays after a failed launch and after a stop. */

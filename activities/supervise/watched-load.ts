@@ -1,4 +1,4 @@
-import { PermanentError } from '../../core/errors.js';
+import { messageOf, PermanentError } from '../../core/errors.js';
 import type { Tally } from '../../core/formats/trial.js';
 import { hostCost, tallyCost } from '../../core/metrics/cost.js';
 import { ScenarioError } from '../../core/pipeline/errors.js';
@@ -7,9 +7,12 @@ import { runLoad } from '../load/run.js';
 import type { OpenStep } from '../step.js';
 import { openSpend } from './budget.js';
 import { describeFailure, generate, isOutage, isRejection, lossOf, lostServer, markAnswered } from './health.js';
+import { repeat } from './repeat.js';
 import { keepPermit } from './session.js';
 
 const TICK_MS = 1000;
+const LINK_CHECK_MS = 2000;
+const LINK_LIMIT_MS = 5000;
 const HOUR_MS = 3_600_000;
 
 function describePhase({ phase, finished, tally }: LoadProgress): string {
@@ -42,7 +45,7 @@ export async function runWatchedLoad(
   session: string,
   signal: AbortSignal,
 ): Promise<LoadOutcome> {
-  const { run, deployment } = step;
+  const { run, deployment, host } = step;
   const startedMs = Date.now();
   const saveSpend = await openSpend(run, deployment.id);
   // A host's own cost is metered by its hold.
@@ -50,44 +53,45 @@ export async function runWatchedLoad(
   const meter = (tally: Tally): Promise<void> =>
     saveSpend(tallyCost(tally, deployment) + (hourly * (Date.now() - startedMs)) / HOUR_MS);
 
-  const lost = new AbortController();
+  const [lost, cut] = [new AbortController(), new AbortController()];
   let latest: LoadProgress | undefined;
   let checkedFailures = 0;
-  let busy: Promise<void> | undefined;
-  async function tick(progress: LoadProgress): Promise<void> {
-    step.show({ detail: describePhase(progress), fraction: progress.fraction });
-    await meter(progress.tally);
-    if (progress.suspectFailures === checkedFailures) return;
-    checkedFailures = progress.suspectFailures;
-    const loss = await lossOf(step, job.target, signal);
-    if (loss) lost.abort(loss);
-  }
-
   const permit = await keepPermit(run, step.lane.lane, session);
-  const timer = setInterval(() => {
-    busy ??=
-      latest &&
-      tick(latest)
-        .catch(() => {})
-        .finally(() => {
-          busy = undefined;
-        });
-  }, TICK_MS);
-  const onProgress = (progress: LoadProgress): void => {
-    latest = progress;
-  };
-  const control = { signal: AbortSignal.any([signal, lost.signal]), permitUntilMs: permit.untilMs, onProgress };
-  const ended = await runLoad(job, control).then(
+  const watchers = [
+    repeat(TICK_MS, async () => {
+      if (!latest) return;
+      step.show({ detail: describePhase(latest), fraction: latest.fraction });
+      await meter(latest.tally);
+    }),
+    repeat(TICK_MS, async () => {
+      if (!latest || latest.suspectFailures === checkedFailures) return;
+      checkedFailures = latest.suspectFailures;
+      const loss = await lossOf(step, job.target, signal);
+      if (loss) lost.abort(loss);
+    }),
+    // TCP hides a cut link as a slow reply, which would be charged to the server.
+    repeat(LINK_CHECK_MS, async () => {
+      if (!host || host.isLocal) return;
+      await host.run(':', { timeoutMs: LINK_LIMIT_MS, signal }).catch((error: unknown) => cut.abort(error));
+    }),
+  ];
+  const ended = await runLoad(job, {
+    signal: AbortSignal.any([signal, lost.signal, cut.signal]),
+    permitUntilMs: permit.untilMs,
+    onProgress(progress) {
+      latest = progress;
+    },
+  }).then(
     (outcome) => ({ outcome }),
     (error: unknown) => ({ error }),
   );
-  clearInterval(timer);
   permit.stop();
-  await busy;
+  await Promise.all(watchers.map((stop) => stop()));
 
   const tally = 'outcome' in ended ? ended.outcome.tally : latest?.tally;
   if (tally) await meter(tally);
   if (tally?.ok && deployment.url) await markAnswered(step);
+  if (cut.signal.aborted) throw new Error(`The link to the host was cut: ${messageOf(cut.signal.reason)}`);
   if (lost.signal.aborted) throw await lostServer(step, lost.signal.reason);
   if ('error' in ended)
     throw ended.error instanceof PermanentError ? new ScenarioError(ended.error.message) : ended.error;
