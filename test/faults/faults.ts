@@ -1,0 +1,115 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect } from 'vitest';
+import { processesWith, signalAll, until } from '../support/cli.js';
+
+/** Each scenario has a prompt length of its own, by which the server's log tells them apart. */
+export const LENGTHS = [30, 40, 50];
+export const OUTPUT = 12;
+
+const serversOf = ({ server }) =>
+  processesWith(server.log).filter(({ command }) => /^\S*node .* simulate /.test(command));
+const sent = ({ server }, isl) =>
+  server.started().filter((line) => line.promptTokens === isl && line.outputTokens === OUTPUT).length;
+
+/** A stage that has a request to the store in it. */
+const heldAt = (matches) => (trip) => {
+  const { sender, release } = trip.rig.gate.hold((text) => text.includes(`/${trip.id}/`) && matches(text, trip));
+  return async () => ({ who: await sender(), release });
+};
+
+/** A stage that shows outside. The campaign is kept just before it, then let go until `count` has grown. */
+const seenAfter = (pattern, count) => (trip) => {
+  const reach = heldAt((text) => pattern.test(text))(trip);
+  return async () => {
+    const { release } = await reach();
+    const before = count(trip);
+    release();
+    await until(() => count(trip) > before, 300_000);
+    return { who: trip.rig.gate.lastActor(), release() {} };
+  };
+};
+
+/**
+ * In pipeline order. Each sets a trap that the campaign cannot slip past, and gives a function that resolves once
+ * live work is in that stage, with the worker that does it.
+ */
+export const stages = {
+  provision: heldAt((text) => /^PUT .*\/holds\//.test(text)),
+  launch: seenAfter(/^GET .*\/servers\//, (trip) => serversOf(trip).length),
+  'warm-up': heldAt((text) => /^PUT .*\/sessions\//.test(text)),
+  trial: seenAfter(new RegExp(`^GET .*/isl${LENGTHS[1]}-.*/trial\\.json$`), (trip) => sent(trip, LENGTHS[1])),
+  telemetry: heldAt((text, { codes }) => text.startsWith('PUT') && text.endsWith(`/${codes[2]}/1/trial.json`)),
+  // Once the last trial has been found stored, the campaign is next opened to stop the server.
+  release: heldAt((text, trip) => {
+    const last = trip.codes.at(-1);
+    trip.foundDone ||= text.endsWith(`/${last}/setback.json`) && trip.rig.gate.writesOf(trip.id, last).length > 0;
+    return trip.foundDone && text.endsWith('/campaign.json');
+  }),
+  report: heldAt((text) => /^PUT .*\/summary\.json$/.test(text)),
+};
+
+function strikeServer(signal) {
+  return async (trip, { release }) => {
+    const servers = serversOf(trip);
+    expect(servers, 'a live server to strike').not.toEqual([]);
+    signalAll(servers, signal);
+    release();
+  };
+}
+
+/** Each strikes, lets the held request go, and brings back whatever it took away. */
+export const faults = {
+  async 'worker killed'({ rig }, { release }, outageMs) {
+    await Promise.all(rig.workers.map((worker) => worker.kill()));
+    release();
+    await sleep(outageMs);
+    await Promise.all(rig.workers.map((worker) => worker.start()));
+  },
+  async 'worker frozen'({ rig }, { who, release }, outageMs) {
+    const worker = rig.workers.find(({ name }) => name === who);
+    worker.signal('SIGSTOP');
+    release();
+    // Long enough to be given up for dead, so that it wakes while the other worker measures.
+    await sleep(11_000 + outageMs);
+    worker.signal('SIGCONT');
+  },
+  'server killed': strikeServer('SIGKILL'),
+  'server hung': strikeServer('SIGSTOP'),
+  async 'Temporal killed'({ rig }, { release }, outageMs) {
+    await rig.temporal.kill();
+    release();
+    await sleep(outageMs);
+    await rig.temporal.start();
+  },
+  async 'S3 down'({ rig }, { release }, outageMs) {
+    rig.gate.setDown(true);
+    release();
+    await sleep(outageMs);
+    rig.gate.setDown(false);
+  },
+  async 'link cut'({ rig }, { release }, outageMs) {
+    await rig.host.cut();
+    release();
+    await sleep(8000 + outageMs);
+    await rig.host.restore();
+  },
+  async cancel(trip, { release }) {
+    const cancelling = trip.user.json(['cancel', trip.id]);
+    await until(async () =>
+      (await trip.control.list('epochs/')).some(({ key }) => key === `epochs/${trip.epoch}/stop.json`),
+    );
+    release();
+    expect((await cancelling).exitCode).toBe(0);
+    expect(processesWith(trip.server.log), 'servers after a cancel').toEqual([]);
+    trip.epoch++;
+  },
+};
+
+/** Before launch and after release there is no server, and after release no link, for a fault to strike. */
+const canStrike = (stage, fault) =>
+  !(fault.startsWith('server') && ['provision', 'report'].includes(stage)) &&
+  !(fault === 'link cut' && stage === 'report');
+
+export const matrix = Object.keys(stages).flatMap((stage) =>
+  Object.keys(faults).flatMap((fault) => (canStrike(stage, fault) ? [{ stage, fault }] : [])),
+);

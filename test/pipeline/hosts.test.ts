@@ -1,0 +1,126 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import getPort from 'get-port';
+import { beforeAll, expect, onTestFinished, test } from 'vitest';
+import { ensureProgram } from '../../infra/programs.js';
+import { newUser, processesWith, until } from '../support/cli.js';
+import { tempDir } from '../support/files.js';
+import { modelFile } from '../support/model.js';
+import { canRunSshHosts, startSshHost } from '../support/netns.js';
+import { launchedServer } from '../support/simulator.js';
+import { canRunSlurm, startSlurm } from '../support/slurm.js';
+import { startTemporal, startWorker } from '../support/temporal.js';
+
+const workloads = [{ isl: 128, osl: 32, requests: 2, warmup: 0 }];
+let real;
+beforeAll(async () => {
+  const program = await ensureProgram('llama-server', console.error);
+  const model = await modelFile('q8_0');
+  real = (name, host) => ({ name, host, model, program, framework: 'llama.cpp', context: 256, params: { threads: 1 } });
+});
+
+function expectMeasured({ results }, ids) {
+  for (const id of ids) {
+    const { metrics, error } = results.find(({ deployment }) => deployment === id);
+    expect(error).toBeUndefined();
+    expect(metrics).toMatchObject({ 'requests.ok': 2, 'isl.min': 128, 'isl.max': 128, 'osl.min': 32, 'osl.max': 32 });
+    expect(metrics['ram.used.max']).toBeGreaterThan(0);
+  }
+}
+
+test.skipIf(!canRunSshHosts)(
+  'two ssh hosts serve a real model, a third that is down stops neither',
+  { timeout: 300_000 },
+  async () => {
+    const [a, b] = await Promise.all([startSshHost(), startSshHost()]);
+    onTestFinished(async () => void (await Promise.all([a.stop(), b.stop()])));
+    const user = newUser();
+    const plan = user.plan({
+      hosts: { a: a.spec, b: { ...b.spec, tunnel: true }, down: { ...a.spec, port: await getPort() } },
+      deployments: ['a', 'b', 'down'].map((host) => real(`on-${host}`, host)),
+      workloads,
+    });
+    const { value, exitCode } = await user.json(['run', plan]);
+    expectMeasured(value, ['on-a', 'on-b']);
+    expect(value.deployments.map(({ route }) => route)).toEqual(['direct', 'tunnel', undefined]);
+    expect(value.deployments[0].roundTripMs).toBeGreaterThan(0);
+    expect(value.results.at(-1).error).toMatch(/refused/i);
+    expect(exitCode).toBe(3);
+    for (const host of [a, b]) {
+      const programs = (await host.pids()).map((pid) => readFileSync(`/proc/${pid}/comm`, 'utf8').trim());
+      expect(programs.filter((name) => !/^(sshd|sh|bash|dash)$/.test(name))).toEqual([]);
+    }
+  },
+);
+
+test.skipIf(!canRunSlurm)(
+  'a Slurm job serves a real model, and is submitted again when it is taken back',
+  { timeout: 300_000 },
+  async () => {
+    const slurm = await startSlurm();
+    onTestFinished(() => slurm.stop());
+    const user = newUser(slurm.env);
+    const plan = user.plan({
+      hosts: { node: { provider: 'slurm' } },
+      deployments: [real('on-slurm', 'node')],
+      workloads,
+    });
+    const run = user.json(['run', plan, '--id', 'queued']);
+    await until(
+      async () =>
+        (await user.json(['status', 'queued'])).value.hosts?.some(({ stage }) =>
+          ['launch', 'warm-up', 'trial'].includes(stage),
+        ),
+      200_000,
+    );
+    await slurm.run('scancel', '--me');
+    const { value, stderr } = await run;
+    expect(stderr).toContain('Host node was lost');
+    expectMeasured(value, ['on-slurm']);
+    expect(value.results[0].metrics.restarts).toBe(1);
+    expect(await slurm.run('squeue', '--noheader')).toBe('');
+  },
+);
+
+test('on a cluster a named worker serves a real model, and what a worker lacks is named', {
+  timeout: 300_000,
+}, async () => {
+  const temporal = await startTemporal();
+  const shared = { ...temporal.env, SEATRIAL_STORE: tempDir() };
+  const leases = tempDir();
+  const workers = await Promise.all([
+    startWorker('office', { ...shared, SEATRIAL_LEASE_DIR: tempDir() }),
+    startWorker('gpu-01', { ...shared, SEATRIAL_LEASE_DIR: leases }, ['--dedicated']),
+  ]);
+  onTestFinished(async () => void (await Promise.all([...workers, temporal].map((part) => part.kill()))));
+  const user = newUser({ ...shared, ONLY_HERE: 'sk-0123456789' });
+  const server = launchedServer();
+  const plan = user.plan({
+    hosts: { 'gpu-01': { provider: 'worker' }, absent: { provider: 'worker' } },
+    deployments: [
+      real('on-worker', 'gpu-01'),
+      real('nowhere', 'absent'),
+      { ...server.deployment, env: { TOKEN: { env: 'ONLY_HERE' } } },
+    ],
+    workloads,
+  });
+  const { value } = await user.json(['run', plan, '--id', 'pinned']);
+  expectMeasured(value, ['on-worker']);
+  const errorOf = (id) => value.results.find(({ deployment }) => deployment === id).error;
+  expect(errorOf('nowhere')).toMatch(/worker is not running.*seatrial@absent/);
+  expect(errorOf('sim')).toMatch(/On worker office.*ONLY_HERE is not set/);
+  const trial = join(shared.SEATRIAL_STORE, 'campaigns/pinned/deployments/on-worker/isl128-osl32-c1/1/trial.json');
+  expect(JSON.parse(readFileSync(trial)).shares[0].worker).toBe('gpu-01');
+  expect(readdirSync(leases, { recursive: true }).filter((name) => name.includes('seatrial-'))).toEqual([]);
+
+  const small = user.plan({ deployments: [server.deployment], workloads: [{ isl: 30, osl: 4, duration: '10m' }] });
+  const unseen = await user.start(['run', small], { SEATRIAL_STORE: tempDir() });
+  expect(unseen).toMatchObject({ exitCode: 3, stderr: expect.stringContaining('same SEATRIAL_STORE') });
+
+  const terminated = user.start(['run', small, '--id', 'ended']);
+  await until(() => server.started().length > 2);
+  const { workflowId } = JSON.parse(readFileSync(join(shared.SEATRIAL_STORE, 'control/ended/claims/1.json')));
+  await temporal.cli('workflow', 'terminate', '--workflow-id', workflowId);
+  expect(await terminated).toMatchObject({ exitCode: 3, stderr: expect.stringContaining('terminated') });
+  await until(() => processesWith(server.log).length === 0, 30_000);
+});
