@@ -27,7 +27,7 @@ export interface Spelling {
   verbatim?: boolean;
 }
 
-export function longName(key: string, { aliases = {}, verbatim }: Spelling): string {
+function longName(key: string, { aliases = {}, verbatim }: Spelling): string {
   const bare = key.replace(/^--?/, '');
   const name = verbatim ? bare : bare.replace(/^[^.]+/, (head) => head.replaceAll('_', '-'));
   if (Object.hasOwn(aliases, name)) return aliases[name] as string;

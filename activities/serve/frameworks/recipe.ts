@@ -20,7 +20,7 @@ export interface Setup {
   sharedCores?: number;
 }
 
-export interface Command {
+interface Command {
   argv: string[];
   env?: Record<string, string>;
   /** Its share of the deployment's devices; by default all of them. */
