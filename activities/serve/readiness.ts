@@ -11,8 +11,10 @@ import { getter, post, routeOf } from './http.js';
 import { strangerOn } from './listener.js';
 import type { LaunchRequest, Prepared } from './prepare.js';
 
-const PROBE_EVERY_MS = 100;
 const WATCH_EVERY_MS = 300;
+
+/** Each probe is a line in the server's log, so they thin out, staying within a hundredth of the start-up time. */
+const probePauseMs = (elapsedMs: number): number => Math.min(Math.max(elapsedMs / 100, 100), 2000);
 
 /** A server whose processes have been started. */
 export interface Started extends LaunchRequest, Prepared {
@@ -97,7 +99,8 @@ export async function awaitReady(started: Started, startMs: number): Promise<num
   async function becomeReady(): Promise<number> {
     const tools = loading(started, signal);
     const workers = origins.slice(1).map((url) => getter({ route: routeOf(deployment, url), dispatcher, signal }));
-    while (!(await recipe.isReady(tools.get, setup, workers))) await sleep(PROBE_EVERY_MS, undefined, { signal });
+    while (!(await recipe.isReady(tools.get, setup, workers)))
+      await sleep(probePauseMs(elapsedMs()), undefined, { signal });
     const stranger = container ? undefined : await untimed(() => strangerOn(host, setup.port, mark));
     if (stranger) throw new PermanentError(`Port ${setup.port} was taken by ${stranger} while the server started.`);
     await recipe.load?.({
