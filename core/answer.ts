@@ -6,7 +6,8 @@ import { type WorkingPoint, workingPoints } from './answer/working-point.js';
 import type { Result } from './formats/summary.js';
 import { formatNumber, formatValue } from './metrics/format.js';
 
-function caveat({ status, smoke, results }: Findings): string {
+/** What the answer opens with when the campaign is not whole. */
+export function caveatOf({ status, smoke, results }: Findings): string {
   if (smoke) return 'This smoke run sent only a few requests, so its figures show no capacity.';
   if (status === 'complete') return '';
   const done = results.filter((result) => result.status === 'complete').length;
@@ -158,5 +159,5 @@ export function answerOf(findings: Findings): string {
     : best
       ? met(winner, rivals, choiceAt(best, findings, points))
       : unmet(standings);
-  return [caveat(findings), ...sentences].filter(Boolean).join(' ');
+  return [caveatOf(findings), ...sentences].filter(Boolean).join(' ');
 }

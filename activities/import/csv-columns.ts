@@ -10,17 +10,15 @@ const known = new Map([...TEXTS, ...SETTINGS, ...metricNames].map((name) => [squ
 export const isHeader = (cells: string[]): boolean => cells.filter((cell) => known.has(squeezed(cell))).length >= 3;
 
 /** The column that a title means, whatever its letter case and separators. It may give the metric's own unit. */
-export function columnOf(title: string): string | { problem: string } {
+export function columnOf(title: string): string | { problem: string; foreign?: boolean } {
   const [, written = title, unit] = /^([^([]+)[([]([^)\]]*)[)\]]$/.exec(title) ?? [];
   const name = known.get(squeezed(written)) ?? findMetric(written.trim().toLowerCase())?.name;
   if (!name) {
     const sought = squeezed(written).slice(0, 60);
     const near = closest(sought, [...known.keys()]);
-    const hint =
-      distance(sought, near) <= sought.length / 3
-        ? `Did you mean ${known.get(near)}?`
-        : 'Remove it, or name it as a metric such as ttft.p95.';
-    return { problem: `${JSON.stringify(title.slice(0, 60))} is not a column that Seatrial knows. ${hint}` };
+    const foreign = distance(sought, near) > sought.length / 3;
+    const hint = foreign ? 'Remove it, or name it as a metric such as ttft.p95.' : `Did you mean ${known.get(near)}?`;
+    return { problem: `${JSON.stringify(title.slice(0, 60))} is not a column that Seatrial knows. ${hint}`, foreign };
   }
   const own = findMetric(name)?.unit ?? (name === 'rate' ? 'req/s' : 'tokens');
   return unit === undefined || unit.trim() === own

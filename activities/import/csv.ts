@@ -7,6 +7,7 @@ import { findHeader, type Row, readSheet } from './sheet.js';
 
 const MAX_PROBLEMS = 20;
 const MAX_CELL = 4000;
+const UNREAD = '(unread)';
 const REQUIRED = ['id', 'model', 'isl', 'osl'];
 const ABSENT = /^(|[-–—]|#?n\/?a|null|none|nan)$/i;
 
@@ -15,14 +16,16 @@ type Complain = (message: string, path?: string) => void;
 const isNumeric = (name: string): boolean => SETTINGS.includes(name) || Boolean(findMetric(name));
 
 /** Column names by position; empty for a column without a title. */
-function columnsOf({ cells }: Row, complain: Complain): string[] {
-  const names = cells.map((title) => {
+function columnsOf({ cells }: Row, rows: Row[], complain: Complain): string[] {
+  const names = cells.map((title, at) => {
     const column = title && columnOf(title);
     if (typeof column === 'string') return column;
+    // Remarks are passed over, but a column of numbers may be a metric under another name.
+    if (column.foreign && !rows.some((row) => /^[\d.,$]+\s*\S{0,5}$/.test(row.cells[at] ?? ''))) return UNREAD;
     complain(column.problem);
     return '';
   });
-  for (const name of new Set(names.filter((one, at) => one && names.indexOf(one) < at)))
+  for (const name of new Set(names.filter((one, at) => one && one !== UNREAD && names.indexOf(one) < at)))
     complain(`${name} is there twice.`);
   for (const name of REQUIRED) if (!names.includes(name)) complain(`The column ${name} is missing.`);
   if (!names.includes('concurrency') && !names.includes('rate'))
@@ -54,7 +57,7 @@ function runOf(
   mark: DecimalMark | undefined,
   complain: Complain,
 ): ImportedRun[] {
-  const width = names.findLastIndex(Boolean) + 1;
+  const width = names.findLastIndex((name) => name && name !== UNREAD) + 1;
   if (cells.length < width || cells.some((cell, at) => cell && !names[at])) {
     const hint = cells.length < width ? 'Remove it if it is no run.' : 'Quote a value that holds the separator.';
     complain(`This row's ${cells.length} cells do not match the ${names.filter(Boolean).length} columns. ${hint}`);
@@ -64,6 +67,7 @@ function runOf(
   const numbers: Record<string, number> = {};
   for (const [at, name] of names.entries()) {
     const cell = cells[at] ?? '';
+    if (name === UNREAD) continue;
     if (cell.length > MAX_CELL) complain(`A cell has at most ${MAX_CELL} characters.`, name);
     else if (!cell || (ABSENT.test(cell) && name !== 'id')) {
       if (REQUIRED.includes(name)) complain('It must not be empty.', name);
@@ -96,7 +100,7 @@ function read(text: string, file: string): ImportedRun[] {
       if (problems.push({ file, line, path, message }) >= MAX_PROBLEMS) throw new InputError(problems);
     };
   const { delimiter, header, rows } = readSheet(text, file, isHeader);
-  const names = columnsOf(header, at(header));
+  const names = columnsOf(header, rows, at(header));
   if (!rows.length) at(header)('No run follows the header.');
   if (problems.length) throw new InputError(problems);
 
@@ -107,7 +111,9 @@ function read(text: string, file: string): ImportedRun[] {
   const mark = rival ? undefined : (proven ?? (plain ? '.' : undefined));
   const runs = rows.flatMap((row) => runOf(row, names, mark, at(row)));
   if (problems.length) throw new InputError(problems);
-  return runs;
+  const unread = header.cells.filter((_, column) => names[column] === UNREAD).map((title) => title.slice(0, 40));
+  const message = `Not read from the source: ${unread.slice(0, 10).join(', ')}. Put settings under params.`;
+  return unread.length ? runs.map((run) => ({ ...run, warnings: [{ code: 'unread-columns', message }] })) : runs;
 }
 
 export const csvImporter: Importer = {

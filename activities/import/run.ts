@@ -1,4 +1,4 @@
-import type { DeploymentSummary, Metrics } from '../../core/formats/summary.js';
+import type { DeploymentSummary, Metrics, Warning } from '../../core/formats/summary.js';
 
 export type Setup = Pick<
   DeploymentSummary,
@@ -16,6 +16,7 @@ export interface ImportedRun {
   concurrency?: number;
   rate?: number;
   metrics: Metrics;
+  warnings?: Warning[];
 }
 
 export interface Importer {

@@ -79,7 +79,7 @@ export function importedSummary(campaign: Campaign, sources: Source[]): Imported
       status: 'complete',
       verdict: 'none',
       checks: [],
-      warnings: [],
+      warnings: run.warnings ?? [],
       failures: [],
       limits: [],
     } satisfies Partial<Result>;

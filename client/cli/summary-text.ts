@@ -33,16 +33,18 @@ function findingsOf(summary: Summary): Record<string, Finding[]> {
   const lost = summary.deployments.flatMap(({ id, error }) => (error ? [{ kind: error, text: error, where: id }] : []));
   const told = new Set(lost.map(({ kind }) => kind));
   return {
-    'Checks not passed': from(judgedResults(summary), ({ checks }) =>
-      checks
-        .filter(({ verdict }) => verdict !== 'pass')
-        .map(({ rule, verdict, metric, value, reason }) => ({
-          kind: `${rule} ${verdict}`,
-          text:
-            verdict === 'fail'
-              ? `${rule} fails with ${formatValue(metric, value ?? 0)}.`
-              : `${rule} is inconclusive. ${reason ?? ''}`,
-        })),
+    'Checks not passed': from(
+      judgedResults(summary).filter(({ status }) => status === 'complete'),
+      ({ checks }) =>
+        checks
+          .filter(({ verdict }) => verdict !== 'pass')
+          .map(({ rule, verdict, metric, value, reason }) => ({
+            kind: `${rule} ${verdict}`,
+            text:
+              verdict === 'fail'
+                ? `${rule} fails with ${formatValue(metric, value ?? 0)}.`
+                : `${rule} is inconclusive. ${reason ?? ''}`,
+          })),
     ),
     Errors: [
       ...lost,

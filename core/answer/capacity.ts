@@ -26,13 +26,17 @@ function searched(series: Series, search: SearchSummary): Capacity {
 
 function swept(series: Series): Capacity {
   const points = series.points.filter(({ result }) => result.checks.length || result.status !== 'complete');
-  const start = points.findIndex(passes);
+  // A rule narrowed by `where` says nothing of other loads, so passing the rest there proves no capacity.
+  const doubted = new Set<string>();
+  const start = points.findIndex((point) => {
+    for (const { metric, verdict } of point.result.checks) if (verdict !== 'pass') doubted.add(metric);
+    return passes(point) && [...doubted].every((metric) => metricsOf(point).includes(metric));
+  });
   let best = points[start];
   if (!best) return { series, next: points.find(({ result }) => result.status !== 'skipped') ?? points[0] };
   const from = start > 0 ? best : undefined;
   for (const next of points.slice(start + 1)) {
     if (!passes(next)) return { series, best, from, next };
-    // A rule narrowed by `where` says nothing of heavier loads, so passing the others there proves no capacity.
     const held = metricsOf(next);
     const unheld = [...new Set(metricsOf(best))].filter((metric) => !held.includes(metric));
     if (unheld.length) return { series, best, from, next, unheld };

@@ -33,12 +33,12 @@ export function yieldPhrase(metrics: Metrics): string {
 const overshoot = ({ value = 0, bound }: Check): number => Math.abs(value - bound) / (bound || 1);
 
 /** The check that decides a result: the one that fails by most, or else an inconclusive one. */
-export function decidingCheck({ checks }: Result): Check | undefined {
+function decidingCheck({ checks }: Result): Check | undefined {
   const failed = checks.filter(({ verdict }) => verdict === 'fail').sort((a, b) => overshoot(b) - overshoot(a));
   return failed[0] ?? checks.find(({ verdict }) => verdict === 'inconclusive');
 }
 
-const unpunctuated = (text: string): string => clip(text, 160).replace(/\.$/, '');
+const unpunctuated = (text: string): string => clip(text.split('\n')[0] ?? '', 100).replace(/\.$/, '');
 
 /** Why a result does not pass, as a clause. */
 export function obstaclePhrase(result: Result): string {

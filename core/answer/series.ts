@@ -24,7 +24,7 @@ export interface Series {
 const axisOf = ({ rate, search }: Scenario): Axis => search?.axis ?? (rate === undefined ? 'concurrency' : 'rate');
 
 /** A scenario's code without its load: what stays the same along a curve. */
-export function shapeOf(scenario: Scenario): string {
+function shapeOf(scenario: Scenario): string {
   if (scenario.searchOf) return scenario.searchOf;
   const axis = axisOf(scenario);
   const parts = scenario.code.split('-');

@@ -73,6 +73,12 @@ test('any figure survives either decimal mark', () => {
   );
 });
 
+test('a column of remarks is passed over, and said to be', () => {
+  const runs = read([`Remarks,${HEAD}`, `rerun 2 of 3,${ROWS[0]}`, `,${ROWS[1]}`].join('\n'));
+  const warnings = [{ code: 'unread-columns', message: expect.stringContaining('Remarks') }];
+  expect(runs).toEqual(read(CLEAN).map((run) => ({ ...run, warnings })));
+});
+
 test('a percentage is a fraction, and a plain file has decimal points', () => {
   expect(withFigure('errorrate', '1.5%')[0].metrics).toEqual({ errorRate: 0.015 });
   expect(withFigure('ttft.p99.9', '1.234')[0].metrics).toEqual({ 'ttft.p99.9': 1.234 });
@@ -88,6 +94,7 @@ describe('refuses, naming line and cause', () => {
     ['ttft.p95', '1e999', ',', 'not a number'],
     ['ttft.p95 (s)', '1', ',', 'runs.csv:1: ttft.p95 must be given in ms'],
     ['tfft.p95', '1', ',', 'Did you mean ttft.p95?'],
+    ['first token', '12.5 ms', ',', 'not a column that Seatrial knows'],
     ['errorRate', '5', ',', 'not between 0 and 1'],
     ['requests.failed', '0.5', ',', 'not a whole number'],
     ['ttft.p95', '"1', ',', 'never closed'],

@@ -47,6 +47,7 @@ describe('with rules', () => {
     expect(answer([loose(32), strict, loose(1024)])).toMatch(
       /up to 256 .* Heavier loads were not held to ttft\.p95\.$/,
     );
+    expect(answer([ttft('a', 256, 900), loose(1024)])).toMatch(/^a does not meet the rules at any load.* At 256 /);
   });
 
   test('an inconclusive check is neither met nor broken', () => {

@@ -5,7 +5,7 @@ import { formatNumber } from '../../../core/metrics/format.js';
 
 const { document } = parseHTML('<html></html>');
 
-export const WIDTH = 380;
+const WIDTH = 380;
 
 const GEOMETRY = / (?:d|transform|c?[xy][12]?|width|height)="[^"<>]*"(?=[^<>]*>)/g;
 

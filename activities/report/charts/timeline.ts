@@ -16,7 +16,7 @@ const LANES = [
   'gpu.power',
   'cpu.util',
 ];
-const OWN_LABELS: Record<string, string> = { inFlight: 'Requests in flight', failures: 'Failures' };
+const OWN_LABELS: Record<string, string> = { inFlight: 'Mean requests in flight', failures: 'Failures' };
 const LANE_PX = 50;
 /** The share of a lane that its curve may fill; its name stands in the rest. */
 const FILL = 0.56;

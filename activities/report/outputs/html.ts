@@ -1,5 +1,6 @@
 import { outcomeOf } from '../../../core/answer/outcome.js';
 import { clip } from '../../../core/answer/phrases.js';
+import { caveatOf } from '../../../core/answer.js';
 import type { Cell, Section } from '../blocks.js';
 import { figureCell, firstMeasured, LATENCY, labelOf, loadText, SPEED } from '../columns.js';
 import { render } from '../render.js';
@@ -35,7 +36,10 @@ export function headerOf({ summary }: View): object {
 }
 
 export function reportHtml(view: View, sections: Section[]): string {
-  const [lead, ...rest] = view.summary.answer.split(/(?<=\.) (?=\S)/);
+  const { summary } = view;
+  // The badge above the answer already says that a campaign is incomplete.
+  const told = summary.smoke ? summary.answer : summary.answer.replace(caveatOf(summary), '').trim();
+  const [lead, ...rest] = told.split(/(?<=\.) (?=\S)/);
   const answer = { lead: clip(lead ?? '', 1000), rest: clip(rest.join(' '), 2000) };
   const warnings = view.featured?.result.warnings.map(({ code }) => code).join(', ');
   return render('report/page.hbs', { ...headerOf(view), answer, tiles: tilesOf(view), warnings, sections });

@@ -1,4 +1,4 @@
-import type { Capacity } from '../../../core/answer/capacity.js';
+import { type Capacity, passes } from '../../../core/answer/capacity.js';
 import { standingOf } from '../../../core/answer/outcome.js';
 import { clip, obstaclePhrase } from '../../../core/answer/phrases.js';
 import { formatNumber } from '../../../core/metrics/format.js';
@@ -11,12 +11,19 @@ const MAX_FOLDED = 60;
 const MAX_CHIPS = 12;
 
 /** Every load tried, or those around the limit when there are many. */
-function loadsCell({ series, best, from }: Capacity): Cell {
+function loadsCell({ series, best, from, next }: Capacity): Cell {
+  const limit = next && !passes(next) ? next : best;
   const at = best ? series.points.indexOf(best) : 0;
   const start = Math.max(0, Math.min(at - MAX_CHIPS / 2, series.points.length - MAX_CHIPS));
   const chips = series.points.slice(start, start + MAX_CHIPS).map(({ result, load }) => ({
     text: load === undefined ? 'trace' : formatNumber(load),
-    tone: standingOf(result).tone,
+    // Passing fewer rules than the limit was held to must not look like more capacity.
+    tone:
+      result.verdict === 'pass' &&
+      (load ?? 0) > (limit?.load ?? 0) &&
+      result.checks.length < (limit?.result.checks.length ?? 0)
+        ? 'none'
+        : standingOf(result).tone,
   }));
   const notes = [
     from?.load !== undefined && `not below ${formatNumber(from.load)}`,

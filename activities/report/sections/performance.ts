@@ -1,4 +1,5 @@
 import { distortionOf, type Point, type Series } from '../../../core/answer/series.js';
+import type { WorkingPoint } from '../../../core/answer/working-point.js';
 import { formatNumber, formatValue } from '../../../core/metrics/format.js';
 import { type Block, type Chart, charts, heading, introduced, omission, paragraph } from '../blocks.js';
 import { barChart } from '../charts/bars.js';
@@ -40,7 +41,7 @@ function curvesOf(view: View, series: Series[], x: Measure, y: Measure, labelled
             ? formatNumber(point.load)
             : undefined,
         title: coloured ? `${resultName(view, point.result)}: ${formatNumber(across)}, ${formatNumber(up)}` : undefined,
-        doubtful: Boolean(distortionOf(point.result)),
+        doubtful: point.result.status !== 'complete' || Boolean(distortionOf(point.result)),
       };
     });
     return { look, spots };
@@ -84,7 +85,18 @@ function panelCharts(view: View, series: Series[]): Chart[] {
   ];
 }
 
-function panelBlocks(view: View, { title, series }: Panel): Block[] {
+const hasCurve = (series: Series[]): boolean => series.some((one) => completeResults([one]).length > 1);
+
+function panelBlocks(view: View, { title, series: all }: Panel): Block[] {
+  const series = all.filter((one) => completeResults([one]).length);
+  if (!hasCurve(series))
+    return introduced(
+      heading(title),
+      barBlocks(
+        view,
+        view.points.filter((point) => series.includes(point.series)),
+      ),
+    );
   const isMuted = (one: Series): number => Number(view.lookOf(one[view.colouredBy]) === MUTED);
   const drawn = series
     .toSorted((a, b) => isMuted(a) - isMuted(b))
@@ -95,8 +107,8 @@ function panelBlocks(view: View, { title, series }: Panel): Block[] {
 }
 
 /** With one load for each series there is no curve to draw. */
-function barBlocks(view: View): Block[] {
-  const points = view.points.slice(0, MAX_BARS);
+function barBlocks(view: View, all: WorkingPoint[]): Block[] {
+  const points = all.filter((point, index) => index < MAX_BARS || point === view.featured);
   const series = points.map((point) => point.series);
   const drawn = metricsToDraw(series).flatMap((metric) => {
     const { label, read, interval, targets = [] } = metricMeasure(series, metric);
@@ -118,16 +130,16 @@ function barBlocks(view: View): Block[] {
     });
     return barChart(labelOf(metric), label, bars, targets);
   });
-  return introduced(paragraph(omission(points.length, view.points.length, 'results', 'summary.csv')), charts(drawn));
+  return introduced(paragraph(omission(points.length, all.length, 'results', 'summary.csv')), charts(drawn));
 }
 
 export function performanceBlocks(view: View): Block[] {
-  if (view.series.every((one) => completeResults([one]).length < 2)) return barBlocks(view);
+  if (!hasCurve(view.series)) return barBlocks(view, view.points);
   const results = completeResults(view.series);
   const key = [
     results.some(({ checks }) => checks.length) && 'Dashed lines are the rules.',
     results.some(({ intervals }) => intervals) && 'Whiskers are 95% intervals.',
-    results.some(distortionOf) && 'Hollow points carry a warning that puts them in doubt.',
+    results.some(distortionOf) && 'Hollow points are in doubt; see the warnings.',
     'Lines only join measured points.',
     omission(MAX_PANELS, view.panels.length, 'request shapes', 'summary.csv'),
   ];

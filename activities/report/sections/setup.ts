@@ -27,7 +27,7 @@ export const settingsText = (settings: Record<string, unknown> = {}): string =>
 const shellWord = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : quote([word]));
 
 /** As a shell would take it. A secret is written `$NAME` and stays so. */
-export function commandText(command: string[], env: Record<string, string> = {}): string {
+function commandText(command: string[], env: Record<string, string> = {}): string {
   const variables = Object.entries(env).map(
     ([name, value]) => `${name}=${/^\$\w+$/.test(value) ? value : shellWord(value)}`,
   );

@@ -34,7 +34,7 @@ export function timelineBlocks(view: View): Block[] {
     const title = `${resultName(view, trial)}${repeated ? `, trial ${trial.repeat}` : ''}`;
     const { colour } = view.lookOf(result && view.seriesOf(result)?.[view.colouredBy]);
     const svg = timelineSvg(`Timeline of ${title}`, trial.timeline, colour);
-    return svg ? [{ title, svg, note: result?.limits.map(({ message }) => message).join(' ') }] : [];
+    return svg ? [{ title, svg, note: result?.limits.map(({ code }) => `Limit: ${code}`).join('\n') }] : [];
   });
   const left = omission(trials.length, view.evidence.length, 'trials', "the package's deployments folder");
   return introduced(
