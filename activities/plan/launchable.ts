@@ -6,12 +6,16 @@ import { type DeploymentPoint, pathOfKey, runsHere } from '../../core/plan/deplo
 import type { Expansion } from '../../core/plan/expand.js';
 import type { Mistake } from '../../core/plan/mistakes.js';
 import type { Plan } from '../../core/plan/parse.js';
+import { graderSecretNames } from '../../core/quality/spec.js';
 import type { Environment } from '../../core/secrets.js';
 import { deploymentProblems } from '../serve/describe.js';
 
 type KeyProblem = { key: string; message: string };
 
-function unsetSecrets({ apiKeyEnv, headers, env }: Deployment, environment: Environment): KeyProblem[] {
+function unsetSecrets(
+  { apiKeyEnv, headers = {}, env = {} }: Partial<Deployment>,
+  environment: Environment,
+): KeyProblem[] {
   const names = Object.entries({ headers, env }).flatMap(([map, settings]) =>
     Object.entries(settings).flatMap(([key, value]) =>
       typeof value === 'string' ? [] : [[`${map}.${key}`, value.env]],
@@ -53,6 +57,13 @@ export function checkLaunches(plan: Plan, expansion: Expansion, environment: Env
       const path = pathOfKey(point, key);
       if (!said.has(path.join('.'))) mistakes.push({ path, message });
       said.add(path.join('.'));
+    }
+  }
+  for (const { value, path } of plan.workloads) {
+    for (const apiKeyEnv of new Set([value.grader].flat().flatMap(graderSecretNames))) {
+      for (const { key, message } of environment ? unsetSecrets({ apiKeyEnv }, environment) : []) {
+        mistakes.push({ path: [...path, 'grader', key], message });
+      }
     }
   }
 }

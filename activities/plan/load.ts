@@ -15,8 +15,9 @@ import { narrowGrid, smokeGrid } from '../../core/plan/narrow.js';
 import { parsePlan } from '../../core/plan/parse.js';
 import { writePlan } from '../../core/plan/written.js';
 import { type Environment, redact } from '../../core/secrets.js';
-import { cannotRead, openFolder, resolveFrom } from './folder.js';
+import { openFolder } from './folder.js';
 import { checkFit, checkLaunches } from './launchable.js';
+import { cannotRead, resolveFrom } from './paths.js';
 
 export interface PlanOptions {
   inputs?: Record<string, string>;
@@ -91,13 +92,12 @@ export async function loadPlanText(
   const chosen = only === undefined ? expansion.grid : await onlyMatching(expansion.grid, only);
   const grid = smoke ? smokeGrid(chosen) : chosen;
   const flags = [only !== undefined && `--only ${JSON.stringify(only)}`, smoke && '--smoke'].filter(Boolean).join(' ');
-  const hashes = new Set(grid.scenarios.flatMap(inputFiles).map(({ sha256 }) => sha256));
   const doubts = smoke ? [] : findDoubts(expansion).slice(0, MAX_SHOWN);
   return {
     // Through JSON, so that it equals what the store gives back.
     grid: JSON.parse(JSON.stringify(grid)),
     planYaml: writePlan(plan, expansion.matrix, baseDir, flags && `Run with ${flags}`),
-    files: [...folder.paths].filter(([sha256]) => hashes.has(sha256)).map(([sha256, path]) => ({ sha256, path })),
+    files: folder.locate(grid.scenarios.flatMap(inputFiles)),
     warnings: [...doubts.map((doubt) => describeProblem(document.place(doubt))), ...(await checkFit(grid))],
   };
 }

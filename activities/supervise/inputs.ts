@@ -1,14 +1,18 @@
 import { randomUUID } from 'node:crypto';
 import { createReadStream, createWriteStream, existsSync } from 'node:fs';
-import { mkdir, rename, rm } from 'node:fs/promises';
+import { mkdir, readFile, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import pLimit from 'p-limit';
 import type { InputFile } from '../../core/grid/scenario.js';
+import { mediaIndexSchema } from '../../core/media.js';
 import { ScenarioError } from '../../core/pipeline/errors.js';
 import { homeDir } from '../../infra/paths.js';
 import { hashStream } from '../../store/documents.js';
 import { inputKey } from '../../store/layout.js';
 import type { Store } from '../../store/store.js';
+
+const AT_ONCE = 8;
 
 async function fetchInput(store: Store, file: InputFile, path: string): Promise<void> {
   const draft = `${path}.${randomUUID()}`;
@@ -25,15 +29,22 @@ async function fetchInput(store: Store, file: InputFile, path: string): Promise<
   }
 }
 
-/** Copies a scenario's input files from the store to this machine, once. Returns their paths by hash. */
+/** Copies a scenario's input files, and the media that they name, from the store to this machine, once. Returns their paths by hash. */
 export async function localInputs(store: Store, files: InputFile[]): Promise<Record<string, string>> {
   const folder = join(homeDir(), 'inputs');
   const paths: Record<string, string> = {};
-  for (const file of files) {
+  async function fetch(file: InputFile): Promise<string> {
     const path = join(folder, file.sha256);
-    await mkdir(folder, { recursive: true });
     if (!existsSync(path)) await fetchInput(store, file, path);
     paths[file.sha256] = path;
+    return path;
+  }
+  for (const file of files) {
+    await mkdir(folder, { recursive: true });
+    await fetch(file);
+    if (!file.media) continue;
+    const index = mediaIndexSchema.parse(JSON.parse(await readFile(await fetch(file.media), 'utf8')));
+    await pLimit(AT_ONCE).map(index.files, fetch);
   }
   return paths;
 }

@@ -56,6 +56,17 @@ export interface RequestRecord {
   shape?: string;
   chat?: number;
   turn?: number;
+  /** The data set's row, from 0. Each is sent once, and never to warm up. */
+  row?: number;
+  /** The row's answer or transcript: bounded, without reasoning and free of secrets. */
+  text?: string;
+  /** For `asr`: what the clip says, and its length by its file. */
+  reference?: string;
+  audioSeconds?: number;
+  /** Images or embeddings that really came back. */
+  items?: number;
+  /** A small copy of a generated image, as a data URL. Only the first few records have one. */
+  thumbnail?: string;
   /** As a router reports them: dollars, and who served it. */
   cost?: number;
   provider?: string;

@@ -1,7 +1,16 @@
 import { z } from 'zod';
+import type { GraderSpec, NormaliserName } from '../quality/spec.js';
 
-/** A user's file, stored once under its hash. `name` is its base name, which gives its format. */
-export const inputFileSchema = z.object({ name: z.string(), sha256: z.string(), bytes: z.number() });
+export const modalities = ['llm', 'vlm', 'audio', 'asr', 'image', 'embedding', 'quality'] as const;
+export type Modality = (typeof modalities)[number];
+
+const storedFileSchema = z.object({ name: z.string(), sha256: z.string(), bytes: z.number() });
+
+/**
+ * A user's file, stored once under its hash. `name` is its base name, which gives its format. `media` is the index
+ * of the files that its rows name, which would make a grid too large if they were listed in it.
+ */
+export const inputFileSchema = storedFileSchema.extend({ media: storedFileSchema.optional() });
 export type InputFile = z.infer<typeof inputFileSchema>;
 
 /** A fixed value has `stddev` 0. */
@@ -18,12 +27,36 @@ const promptsSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('file'), file: inputFileSchema }),
 ]);
 
+/** `count` go in each request. With `distinct`, only that many different ones exist. */
+const imagesSchema = z.object({
+  width: spreadSchema,
+  height: spreadSchema,
+  format: z.enum(['png', 'jpeg']),
+  count: z.number(),
+  distinct: z.number().optional(),
+  /** A list of the pictures to cut them from. */
+  source: inputFileSchema.optional(),
+});
+export type Images = z.infer<typeof imagesSchema>;
+
+const audioSchema = z.object({
+  seconds: spreadSchema,
+  sampleRate: z.number(),
+  /** Bits in a sample; MP3 has none. */
+  depth: z.number().optional(),
+  channels: z.number(),
+  format: z.enum(['wav', 'mp3']),
+  count: z.number(),
+  distinct: z.number().optional(),
+});
+export type Audio = z.infer<typeof audioSchema>;
+
 /** One point of a workload's grid, with every default filled in. */
 export const scenarioSchema = z.object({
   code: z.string(),
   workload: z.string().optional(),
-  modality: z.enum(['llm']),
-  tool: z.enum(['seatrial']),
+  modality: z.enum(modalities),
+  tool: z.enum(['seatrial', 'aiperf', 'genai-perf']),
 
   prompts: promptsSchema,
   /** Absent when a mix, a trace or the user's own prompts decide. */
@@ -41,6 +74,19 @@ export const scenarioSchema = z.object({
   /** Requests in each chat. A later turn adds `isl` tokens to the chat so far, after `thinkTimeMs`. */
   turns: z.number(),
   thinkTimeMs: spreadSchema.optional(),
+
+  /** Synthetic media in the first turn of each chat. */
+  images: imagesSchema.optional(),
+  audio: audioSchema.optional(),
+  /** For `image`: what each request asks for. `size` is `WxH`. The server decides what is absent. */
+  generate: z.object({ size: z.string().optional(), steps: z.number().optional(), count: z.number() }).optional(),
+  /** For `embedding`: texts in each request, of `isl` tokens each. */
+  batch: z.number().optional(),
+  /** For `asr` and `quality`; `prompts` names it too. Its first `requests` rows are sent, once each. */
+  dataset: inputFileSchema.optional(),
+  // Checked in full with the plan.
+  grader: (z.looseObject({ kind: z.string() }) as unknown as z.ZodType<GraderSpec>).optional(),
+  normaliser: (z.string() as unknown as z.ZodType<NormaliserName>).optional(),
 
   /** Users of a closed loop; with a `rate` or a `trace`, a cap on requests in flight. */
   concurrency: z.number().optional(),
@@ -75,6 +121,8 @@ export function requestCount({ requests, concurrency }: Scenario): number | unde
   return typeof requests === 'object' ? requests.perUser * (concurrency ?? 1) : requests;
 }
 
-export function inputFiles({ prompts, trace }: Scenario): InputFile[] {
-  return [...(prompts.kind === 'file' ? [prompts.file] : []), ...(trace ? [trace.file] : [])];
+/** All that a worker needs, with the media that each file's index names. */
+export function inputFiles({ prompts, dataset, trace, images }: Scenario): InputFile[] {
+  const rows = dataset ?? (prompts.kind === 'file' ? prompts.file : undefined);
+  return [rows, trace?.file, images?.source].filter((file) => file !== undefined);
 }

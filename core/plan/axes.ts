@@ -10,12 +10,21 @@ export interface Choice {
 type Single<T> = T extends (infer Item)[] ? Single<Item> : T extends object ? { [K in keyof T]: Single<T[K]> } : T;
 
 /** An entry with one value on each of its axes. */
-export type Fixed<Entry, Axis> = { [Key in keyof Entry]: Key extends Axis ? Single<Entry[Key]> : Entry[Key] };
+export type Fixed<Entry, Axis> = {
+  [Key in keyof Entry]: Key extends 'grader'
+    ? Exclude<Entry[Key], unknown[]>
+    : Key extends Axis
+      ? Single<Entry[Key]>
+      : Entry[Key];
+};
 
 export interface Point<Settings> {
   settings: Settings;
   choices: Choice[];
 }
+
+/** A grader may hold a JSON Schema, whose lists are no axes. */
+const isWhole = (value: unknown): boolean => isMap(value) && 'kind' in value;
 
 function alternatives(value: unknown, free: boolean): unknown[] | undefined {
   if (free) return isSweep(value) ? value.sweep : undefined;
@@ -25,7 +34,8 @@ function alternatives(value: unknown, free: boolean): unknown[] | undefined {
 function count(value: unknown, free: boolean): number {
   const options = alternatives(value, free);
   if (options) return options.reduce((sum: number, option) => sum + (free ? 1 : count(option, free)), 0);
-  return isMap(value) ? Object.values(value).reduce((product: number, item) => product * count(item, free), 1) : 1;
+  if (!isMap(value) || (!free && isWhole(value))) return 1;
+  return Object.values(value).reduce((product: number, item) => product * count(item, free), 1);
 }
 
 function product(parts: [string, Point<unknown>[]][], base: object): Point<object>[] {
@@ -49,7 +59,7 @@ function expand(value: unknown, keys: string[], free: boolean): Point<unknown>[]
     const fixed = free ? options : options.flatMap((option) => expand(option, keys, free).map((one) => one.settings));
     return fixed.map((settings) => ({ settings, choices: [{ keys, value: settings }] }));
   }
-  if (!isMap(value)) return [{ settings: value, choices: [] }];
+  if (!isMap(value) || (!free && isWhole(value))) return [{ settings: value, choices: [] }];
   // Sorted, so that moving a key within its map renames nothing.
   const names = Object.keys(value).sort();
   return product(

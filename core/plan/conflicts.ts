@@ -1,11 +1,10 @@
 import { requestCount, type Scenario } from '../grid/scenario.js';
+import { toolProblems } from '../tools.js';
 import { type DeploymentPoint, pathOfKey } from './deployments.js';
 import { type Mistake, suggest } from './mistakes.js';
+import { apiConflict, type Check, modalityChecks } from './modality-conflicts.js';
 import type { Plan } from './parse.js';
 import { hasOwnPrompts, hasRate, type ScenarioPoint } from './scenarios.js';
-
-/** The key at fault, whether the fault is there, and what to say. */
-type Check = [key: string, found: unknown, message: string];
 
 const found = (checks: Check[]) => checks.filter(([, isFound]) => isFound);
 const refuseAll = (settings: object, keys: string[], message: string): Check[] =>
@@ -142,7 +141,12 @@ function needs({ given, entry, scenario }: ScenarioPoint): Check[] {
 
 export function scenarioConflicts(point: ScenarioPoint): Mistake[] {
   const { given, entry } = point;
-  const checks = [...requestChecks(point), ...loadChecks(point), ...(entry.damaged ? [] : needs(point))];
+  const checks = [
+    ...modalityChecks(point),
+    ...requestChecks(point),
+    ...loadChecks(point),
+    ...(entry.damaged ? [] : needs(point)),
+  ];
   if (hasOwnPrompts(given)) {
     const keys = ['isl', 'mix', 'prefix', 'trace', 'countTemplate'];
     checks.push(...refuseAll(given, keys, 'This shapes synthetic prompts, but prompts gives your own.'));
@@ -165,11 +169,15 @@ export function longestRequest(scenario: Scenario, deviations: number): number {
 }
 
 /** What keeps a scenario from running on a deployment. */
-export function pairConflict(
-  { id, settings }: DeploymentPoint,
-  { scenario, entry }: ScenarioPoint,
-): Mistake | undefined {
-  const { context = Infinity, adapters = {}, url } = settings;
+export function pairConflict({ id, settings }: DeploymentPoint, point: ScenarioPoint): Mistake | undefined {
+  const { scenario, entry } = point;
+  const { context = Infinity, adapters = {}, url, api = 'chat' } = settings;
+  const [unsupported] = toolProblems(scenario, settings);
+  if (unsupported) return { path: [...entry.path, unsupported.key], message: unsupported.message };
+  const uncarried = apiConflict(point, api);
+  if (uncarried) {
+    return { path: [...entry.path, 'modality'], message: `${scenario.code} cannot run on ${id}: ${uncarried}.` };
+  }
   const needed = longestRequest(scenario, 0);
   if (needed > context) {
     const turns = scenario.turns > 1 ? ` over ${scenario.turns} turns` : '';

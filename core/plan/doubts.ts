@@ -41,12 +41,16 @@ function* ruleDoubts({ matrix, rules }: Expansion): Generator<Mistake> {
 
 function* scenarioDoubts({ matrix }: Expansion): Generator<Mistake> {
   for (const [{ id, settings }, scenarios] of matrix) {
-    for (const { scenario, entry } of scenarios) {
+    for (const { scenario, entry, given } of scenarios) {
       const { code, concurrency, search, rate, trace } = scenario;
       const users = search?.axis === 'concurrency' ? search.max : (!rate && !trace && !search && concurrency) || 0;
       const requests = requestCount({ ...scenario, concurrency: users }) ?? Infinity;
+      if (scenario.dataset && typeof given.requests === 'number' && given.requests > requests) {
+        const message = `${scenario.dataset.name} has ${requests} rows and each is sent once, so ${code} sends no more.`;
+        yield { path: [...entry.path, 'requests'], message };
+      }
       if (requests < users) {
-        const message = `${code} sends ${requests} requests, too few to keep ${users} users busy. Use { perUser }.`;
+        const message = `${code} sends ${requests} requests, too few to keep ${users} users busy.${scenario.dataset ? '' : ' Use { perUser }.'}`;
         yield { path: [...entry.path, 'requests'], message };
       }
       if (longestRequest(scenario, 3) > (settings.context ?? Infinity)) {

@@ -8,11 +8,16 @@ interface Pace {
   prefill: number;
   decode: number;
   batch: number;
+  /** Seconds to generate an image, and to transcribe a clip. */
+  imageS: number;
+  clipS: number;
 }
 
-const fast: Pace = { launchS: 30, prefill: 50_000, decode: 200, batch: 15_000 };
-const slow: Pace = { launchS: 300, prefill: 2000, decode: 20, batch: 1000 };
+const fast: Pace = { launchS: 30, prefill: 50_000, decode: 200, batch: 15_000, imageS: 0.5, clipS: 0.05 };
+const slow: Pace = { launchS: 300, prefill: 2000, decode: 20, batch: 1000, imageS: 20, clipS: 2 };
 const OWN_PROMPT_TOKENS = 500;
+const PIXELS_PER_TOKEN = 28 * 28;
+const AUDIO_TOKENS_PER_SECOND = 25;
 const BETWEEN_TRIALS_S = 0.5;
 /** A search is taken to double its load up to the maximum, and then to try this many more. */
 const SEARCH_REFINEMENTS = 4;
@@ -36,21 +41,29 @@ interface Work {
 
 const sum = <Item>(items: Item[], of: (item: Item) => number): number => items.reduce((all, item) => all + of(item), 0);
 
+const mediaTokens = ({ images, audio }: Scenario): number =>
+  (images ? (images.count * images.width.mean * images.height.mean) / PIXELS_PER_TOKEN : 0) +
+  (audio ? audio.count * audio.seconds.mean * AUDIO_TOKENS_PER_SECOND : 0);
+
 /** A chat's prompt grows by a question and a reply with each turn. */
-function meanLengths({ mix, isl, osl, turns }: Scenario): { input: number; output: number } {
+function meanLengths(scenario: Scenario): { input: number; output: number } {
+  const { modality, mix, isl, osl, turns, batch = 1 } = scenario;
+  if (modality === 'asr' || modality === 'image') return { input: 0, output: 0 };
   const shapes: (Pick<Scenario, 'isl' | 'osl'> & { weight: number })[] = mix ?? [{ weight: 1, isl, osl }];
   const weight = sum(shapes, (shape) => shape.weight);
   const input = sum(shapes, (shape) => shape.weight * (shape.isl?.mean ?? OWN_PROMPT_TOKENS)) / weight;
   const output = sum(shapes, (one) => one.weight * (!one.osl ? 0 : 'max' in one.osl ? one.osl.max : one.osl.mean));
-  return { input: input + ((input + output / weight) * (turns - 1)) / 2, output: output / weight };
+  const history = ((input + output / weight) * (turns - 1)) / 2;
+  return { input: input * batch + history + mediaTokens(scenario), output: output / weight };
 }
 
 function trialWork(scenario: Scenario, pace: Pace): Work {
   const { concurrency = Infinity, rate = Infinity, durationMs = Infinity, rampUpMs = 0, warmup, turns } = scenario;
   const { input, output } = meanLengths(scenario);
   const thinking = (((scenario.thinkTimeMs?.mean ?? 0) / 1000) * (turns - 1)) / turns;
-  const alone = input / pace.prefill + output / pace.decode;
-  const served = Math.max(input / pace.prefill + output / pace.batch, (alone + thinking) / concurrency);
+  const untokened = scenario.modality === 'asr' ? pace.clipS : (scenario.generate?.count ?? 0) * pace.imageS;
+  const alone = untokened + input / pace.prefill + output / pace.decode;
+  const served = Math.max(untokened + input / pace.prefill + output / pace.batch, (alone + thinking) / concurrency);
   const each = Math.max(served, 1 / rate);
   const uncapped = scenario.rate && !scenario.concurrency;
   const requests = Math.min(requestCount(scenario) ?? Infinity, durationMs / 1000 / (uncapped ? 1 / rate : each));
@@ -108,9 +121,21 @@ function assumptionsOf({ deployments, scenarios, hosts }: Grid, priced: boolean)
     ],
     [new Set(deployments.map(({ host, url }) => host ?? url)).size > 1, 'Separate hosts work at the same time.'],
     [
-      scenarios.some(({ prompts }) => prompts.kind !== 'synthetic'),
+      scenarios.some(
+        ({ prompts, modality }) => prompts.kind !== 'synthetic' && modality !== 'asr' && modality !== 'image',
+      ),
       `Your own prompts have ${OWN_PROMPT_TOKENS} tokens.`,
     ],
+    [
+      scenarios.some(({ images, audio }) => images || audio),
+      `A token is ${PIXELS_PER_TOKEN} pixels, and a second of audio is ${AUDIO_TOKENS_PER_SECOND} tokens.`,
+    ],
+    [scenarios.some(({ generate }) => generate), `An image takes ${fast.imageS} to ${slow.imageS} s to generate.`],
+    [
+      scenarios.some(({ modality }) => modality === 'asr'),
+      `A clip takes ${fast.clipS} to ${slow.clipS} s to transcribe.`,
+    ],
+    [scenarios.some(({ grader }) => grader?.kind === 'judge'), "A judge's time and charges are not counted."],
     [scenarios.some(({ osl }) => osl && 'max' in osl), 'Replies run to their cap.'],
     [
       scenarios.some(({ search }) => search),

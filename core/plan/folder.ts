@@ -1,12 +1,23 @@
 import type { InputFile } from '../grid/scenario.js';
+import type { MediaKind } from '../media.js';
+
+export type FileUse = 'prompts' | 'trace' | 'pictures' | 'asr' | 'quality';
+
+/** A data set's rows, and the media in a prompt file's. */
+export interface Contents {
+  rows: number;
+  media: MediaKind[];
+  hasImageUrls: boolean;
+}
 
 /** What expansion needs to know of the disk around a plan. */
 export interface Folder {
   /** The absolute form of a path in the plan. */
   resolve(path: string): string;
   exists(path: string): boolean;
-  /** A prompt or trace file that the plan names. */
-  file(path: string): InputFile;
+  /** A file that the plan names, or the list that stands for a folder. */
+  file(path: string, use: FileUse): InputFile;
+  contents(path: string, use: FileUse): Contents;
 }
 
 const looksLikePath = (text: string): boolean => /^(\/|(~|\.\.?)(\/|$))/.test(text);

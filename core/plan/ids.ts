@@ -53,7 +53,8 @@ const labels: Record<string, (value: never) => string> = {
   revision: bare,
   arrival: bare,
   adapter: bare,
-  modality: bare,
+  normaliser: bare,
+  grader: ({ kind }: { kind: string }) => kind,
   tool: bare,
   url: (url: string) => url.replace(/^\w+:\/\//, ''),
   kvCache: (type: string) => `kv-${type}`,
@@ -73,5 +74,7 @@ const unspoken = ['params', 'sampling', 'body', 'env', 'headers', 'prompts', 'tr
 
 export function choiceLabel({ keys: [key = '', ...inner], value }: Choice): string {
   if (inner.length === 0) return labels[key]?.(value as never) ?? keyed(key, value);
+  if (inner[0] === 'format' && (key === 'images' || key === 'audio')) return bare(value);
+  if (inner[0] === 'source' && key === 'images') return lastPart(`${value}`);
   return keyed((unspoken.includes(key) ? inner : [key, ...inner]).join('-'), value);
 }

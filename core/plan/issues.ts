@@ -20,6 +20,9 @@ const synonyms: Record<string, RegExp> = {
   sampling: /^(temperature|topp|topk)$/,
   workloads: /^scenarios$/,
   success: /^(rules|checks)$/,
+  batch: /^(batchsize|inputs)$/,
+  normaliser: /^normali[sz](er|e|ation)$/,
+  images: /^(image|size|steps)$/,
   apiKeyEnv: /^(key|token)$/,
 };
 

@@ -1,5 +1,5 @@
 import type { Grid } from '../grid/grid.js';
-import type { Scenario, Spread } from '../grid/scenario.js';
+import { requestCount, type Scenario, type Spread } from '../grid/scenario.js';
 
 /** Keeps the chosen points. Servers are still sized for the whole plan, so that a part measures what the whole would. */
 export function narrowGrid(grid: Grid, keep: (deployment: string, scenario: string) => boolean): Grid {
@@ -34,19 +34,27 @@ const atMost = (length: Spread | undefined, tokens: number): Spread => ({
   stddev: 0,
 });
 
+/** An answer that is graded keeps its room. */
+function smokeOutput({ grader, trace }: Scenario, osl: Scenario['osl']): Scenario['osl'] {
+  if (grader || (!osl && !trace)) return osl;
+  return osl && 'max' in osl ? { max: Math.min(osl.max, SMOKE.osl) } : atMost(osl, SMOKE.osl);
+}
+
 /** A few short requests of the kind that a scenario sends, one at a time. */
 function smokeOf(scenario: Scenario): Omit<Scenario, 'code'> {
   const { modality, tool, prompts, countTemplate, timeoutMs, streaming, sampling, body, adapter } = scenario;
+  const { images, audio, generate, batch, dataset, grader, normaliser } = scenario;
   const { isl, osl } = scenario.mix?.[0] ?? scenario;
   return {
     ...{ modality, tool, prompts, countTemplate, timeoutMs, streaming, sampling, body, adapter },
-    isl: prompts.kind === 'synthetic' ? atMost(isl, SMOKE.isl) : undefined,
-    osl: osl && 'max' in osl ? { max: Math.min(osl.max, SMOKE.osl) } : atMost(osl, SMOKE.osl),
+    ...{ images, audio, generate, batch, dataset, grader, normaliser },
+    isl: prompts.kind === 'synthetic' && !generate ? atMost(isl, SMOKE.isl) : undefined,
+    osl: smokeOutput(scenario, osl),
     turns: 1,
     concurrency: 1,
     arrival: 'poisson',
     burstiness: 1,
-    requests: SMOKE.requests,
+    requests: Math.min(SMOKE.requests, (dataset && requestCount(scenario)) || Infinity),
     warmup: 0,
     repeats: 1,
   };

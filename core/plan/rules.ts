@@ -1,7 +1,8 @@
 import type { Rule } from '../grid/grid.js';
+import { appliesTo } from '../metrics/modalities.js';
 import { parseRule } from '../metrics/rule.js';
 import { hasMatch, type Matrix, noMatch, scenariosIn } from './matrix.js';
-import type { Mistake, Path } from './mistakes.js';
+import { listed, type Mistake, type Path } from './mistakes.js';
 import type { Entry, Plan } from './parse.js';
 import type { ScenarioPoint } from './scenarios.js';
 import type { RuleEntry, WorkloadEntry } from './schema.js';
@@ -27,6 +28,11 @@ function within(matrix: Matrix, workload: Entry<WorkloadEntry>): Matrix {
   return new Map([...matrix].map(([point, all]) => [point, all.filter(({ entry }) => entry === workload)]));
 }
 
+function meaningless(metric: string, points: ScenarioPoint[]): string {
+  const kinds = points.map(({ scenario: { modality, grader } }) => modality + (grader ? ` with ${grader.kind}` : ''));
+  return `${metric} has no meaning for the work that this rule applies to: modality ${listed([...new Set(kinds)])}.`;
+}
+
 /** Reads each rule and turns its `where` into the ids and codes that it holds for. */
 export function resolveRules(plan: Plan, matrix: Matrix, mistakes: Mistake[]): PlacedRule[] {
   const all = scenariosIn(matrix);
@@ -43,7 +49,17 @@ export function resolveRules(plan: Plan, matrix: Matrix, mistakes: Mistake[]): P
       return [];
     }
     const deployments = deployment && [...matrix.keys()].filter(deployment).map(({ id }) => id);
-    const scenarios = (scenario || workload) && all.filter(applies).map((point) => point.scenario.code);
+    const named = (deployment ? scenariosIn(new Map([...matrix].filter(([one]) => deployment(one)))) : all).filter(
+      applies,
+    );
+    const measures = ({ scenario: { modality, grader } }: ScenarioPoint) =>
+      appliesTo(condition.metric, modality, grader);
+    if (plan.intact && named.length > 0 && !named.some(measures)) {
+      mistakes.push({ path, message: meaningless(condition.metric, named) });
+    }
+    const held = all.filter((point) => applies(point) && measures(point));
+    const scenarios =
+      scenario || workload || held.length < all.length ? held.map((point) => point.scenario.code) : undefined;
     return [{ path, rule: { text, ...condition, deployments, scenarios } }];
   });
 }

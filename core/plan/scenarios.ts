@@ -1,8 +1,18 @@
-import type { Scenario, Spread } from '../grid/scenario.js';
+import type { Modality, Scenario } from '../grid/scenario.js';
+import type { MediaKind } from '../media.js';
 import { type Choice, countPoints, type Fixed, pointsOf } from './axes.js';
 import { type Folder, pathOrName } from './folder.js';
 import { choiceLabel, fileStem, identifier } from './ids.js';
 import { isMap } from './mistakes.js';
+import {
+  modalityCode,
+  modalityDefaults,
+  modalityFields,
+  modalityOf,
+  promptContents,
+  spread,
+  spreadCode,
+} from './modality.js';
 import type { Entry } from './parse.js';
 import type { WorkloadEntry } from './schema.js';
 import { milliseconds } from './values.js';
@@ -16,27 +26,35 @@ export interface ScenarioPoint {
   given: WorkloadSettings;
   settings: Settings;
   scenario: Scenario;
+  /** What the rows of its prompt file hold. */
+  ownMedia: MediaKind[];
+  hasImageUrls: boolean;
 }
 
 export const hasOwnPrompts = ({ prompts }: WorkloadSettings): boolean => isMap(prompts) && !('sameText' in prompts);
 export const hasRate = ({ rate, search }: WorkloadSettings): boolean => Boolean(rate || (search && 'rate' in search));
 
 function sizeDefaults(given: WorkloadSettings): WorkloadSettings {
-  if (given.trace || given.duration || given.requests) return {};
+  if (given.trace || given.dataset || given.duration || given.requests) return {};
   if (given.rate) return { requests: { lasting: '30s', min: 20 } };
   return hasRate(given) ? { duration: '30s' } : { requests: { perUser: 10 } };
 }
 
+function lengthDefaults(given: WorkloadSettings, modality: Modality): WorkloadSettings {
+  if (modality === 'asr' || modality === 'image' || modality === 'quality') return {};
+  const writes = modality !== 'embedding';
+  if (hasOwnPrompts(given)) return writes ? { osl: { max: 256 } } : {};
+  return { countTemplate: true, ...(!given.mix && !given.trace && { isl: 128, ...(writes && { osl: 128 }) }) };
+}
+
 /** Defaults are in the plan's own terms, so that they can be written into it. */
-function withDefaults(given: WorkloadSettings) {
+function withDefaults(given: WorkloadSettings, modality: Modality) {
   const closedLoop = !given.rate && !given.trace && !given.search;
-  const lengths: WorkloadSettings = hasOwnPrompts(given)
-    ? { osl: { max: 256 } }
-    : { countTemplate: true, ...(!given.mix && !given.trace && { isl: 128, osl: 128 }) };
+  const lengths = lengthDefaults(given, modality);
   const defaults = {
-    modality: 'llm',
+    modality,
     tool: 'seatrial',
-    prompts: 'synthetic',
+    ...(!given.dataset && { prompts: 'synthetic' }),
     warmup: closedLoop ? { perUser: 1, max: 32 } : 4,
     turns: 1,
     repeats: 1,
@@ -48,31 +66,32 @@ function withDefaults(given: WorkloadSettings) {
     ...(hasRate(given) && { arrival: 'poisson' }),
     ...(given.arrival === 'gamma' && { burstiness: 0.5 }),
   };
-  return { ...lengths, ...load, ...sizeDefaults(given), ...defaults, ...given } as Settings;
+  return {
+    ...lengths,
+    ...load,
+    ...sizeDefaults(given),
+    ...defaults,
+    ...modalityDefaults[modality](given),
+    ...given,
+  } as Settings;
 }
 type Settings = WorkloadSettings &
-  Required<
-    Pick<WorkloadSettings, 'modality' | 'tool' | 'prompts' | 'warmup' | 'turns' | 'repeats' | 'timeout' | 'streaming'>
-  >;
+  Required<Pick<WorkloadSettings, 'modality' | 'tool' | 'warmup' | 'turns' | 'repeats' | 'timeout' | 'streaming'>>;
 
-type Length = number | { mean: number; stddev?: number };
-
-const spread = (length: Length): Spread =>
-  typeof length === 'number' ? { mean: length, stddev: 0 } : { mean: length.mean, stddev: length.stddev ?? 0 };
-const spreadOrCap = (length: Length | { max: number }) =>
+const spreadOrCap = (length: Parameters<typeof spread>[0] | { max: number }) =>
   typeof length === 'object' && 'max' in length ? length : spread(length);
 const optionalMs = (duration: string | undefined) => (duration && milliseconds(duration)) || undefined;
 
 function lengthCode(name: string, length: Scenario['osl']): string | undefined {
   if (!length) return undefined;
   if ('max' in length) return `${name}max${length.max}`;
-  return `${name}${length.mean}${length.stddev ? `sd${length.stddev}` : ''}`;
+  return `${name}${spreadCode(length)}`;
 }
 
-function promptsOf({ prompts }: Settings, folder: Folder): Scenario['prompts'] {
+function promptsOf({ prompts = 'synthetic' }: Settings, folder: Folder): Scenario['prompts'] {
   if (prompts === 'synthetic') return { kind: 'synthetic' };
   if ('text' in prompts) return { kind: 'text', text: prompts.text };
-  if ('file' in prompts) return { kind: 'file', file: folder.file(prompts.file) };
+  if ('file' in prompts) return { kind: 'file', file: folder.file(prompts.file, 'prompts') };
   return { kind: 'synthetic', sameText: pathOrName(prompts.sameText, folder) };
 }
 
@@ -89,7 +108,7 @@ function shapeOf({ isl, osl, mix, prefix, trace, thinkTime, turns }: Settings, f
       const name = shape.name ?? `${lengthCode('isl', lengths.isl)}-${lengthCode('osl', lengths.osl)}`;
       return { name, weight: shape.weight ?? 1, ...lengths };
     }),
-    trace: replay && { speed: 1, ...replay, file: folder.file(replay.file) },
+    trace: replay && { speed: 1, ...replay, file: folder.file(replay.file, 'trace') },
     turns,
     thinkTimeMs:
       pause && turns > 1 ? { mean: milliseconds(pause.mean), stddev: optionalMs(pause.stddev) ?? 0 } : undefined,
@@ -117,13 +136,21 @@ function loadOf({ concurrency, rate, arrival, burstiness, rampUp, requests, dura
   };
 }
 
+const shownKeys = ['isl', 'osl', 'concurrency', 'rate', 'modality', 'batch', 'dataset'];
+const shownParts: Record<string, string[]> = {
+  prompts: ['file'],
+  trace: ['file'],
+  images: ['width', 'height', 'size', 'count', 'steps'],
+  audio: ['seconds', 'count'],
+};
+
 /** The part of an axis that the start of a code does not already show. */
 function unshown({ keys, value }: Choice): Choice[] {
   const [key = '', inner] = keys;
-  if (['isl', 'osl', 'concurrency', 'rate'].includes(key)) return [];
-  if (key !== 'prompts' && key !== 'trace') return [{ keys, value }];
-  if (inner) return inner === 'file' ? [] : [{ keys, value }];
-  const parts = isMap(value) ? Object.entries(value) : [];
+  if (shownKeys.includes(key)) return [];
+  if (!shownParts[key]) return [{ keys, value }];
+  if (inner) return shownParts[key].includes(inner) ? [] : [{ keys, value }];
+  const parts = isMap(value) ? Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)) : [];
   return parts.flatMap(([name, part]) => unshown({ keys: [key, name], value: part }));
 }
 
@@ -138,6 +165,7 @@ function codeOf(scenario: Omit<Scenario, 'code'>, choices: Choice[]): string {
     lengthCode('osl', scenario.osl),
     rate === undefined ? undefined : `r${rate}`,
     concurrency === undefined ? undefined : `c${concurrency}`,
+    ...modalityCode(scenario),
     ...choices.flatMap(unshown).map(choiceLabel),
   ]).concat(scenario.search ? '-search' : '');
 }
@@ -149,7 +177,7 @@ export function countTrials({ repeats = 1, ...entry }: WorkloadEntry): number {
 
 export function scenarioPoints(entry: Entry<WorkloadEntry>, folder: Folder): ScenarioPoint[] {
   return pointsOf(entry.value, workloadAxes).map(({ settings: given, choices }) => {
-    const settings = withDefaults(given);
+    const settings = withDefaults(given, modalityOf(given, folder));
     const { slo } = settings;
     const scenario = {
       workload: settings.name,
@@ -166,7 +194,16 @@ export function scenarioPoints(entry: Entry<WorkloadEntry>, folder: Folder): Sce
       body: settings.body ?? {},
       adapter: settings.adapter,
       slo: slo && { ttft: optionalMs(slo.ttft), tpot: optionalMs(slo.tpot), e2e: optionalMs(slo.e2e) },
+      ...modalityFields(settings, folder),
     };
-    return { entry, given, settings, scenario: { code: codeOf(scenario, choices), ...scenario } };
+    const { media: ownMedia, hasImageUrls } = promptContents(given, folder);
+    return {
+      entry,
+      given,
+      settings,
+      ownMedia,
+      hasImageUrls,
+      scenario: { code: codeOf(scenario, choices), ...scenario },
+    };
   });
 }

@@ -18,7 +18,11 @@ export function expected(what: string, value: unknown): string {
 const inputReference = { type: 'string', pattern: '\\$\\{inputs\\.' };
 
 /** One value, read as people type it. `forms` is what an editor accepts. */
-function field<T>(forms: object[], read: (value: unknown) => T | undefined, complain: (value: unknown) => string) {
+export function field<T>(
+  forms: object[],
+  read: (value: unknown) => T | undefined,
+  complain: (value: unknown) => string,
+) {
   return z
     .unknown()
     .register(z.globalRegistry, { anyOf: [...forms, inputReference] })

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { modality, modalityAxes, tool } from './modality-keys.js';
 import { amount, axis, duration, freeForm, keys, oneOf, positive, text, tokens, whole, yesOrNo } from './values.js';
 
 const users = whole(1, 1_000_000);
@@ -57,10 +58,9 @@ const slo = z.strictObject(
   }),
 );
 
-/** Keys that take one value, so that a list is an axis. Their order here is their order in a code. */
-export const workloadAxes = keys({
-  modality: [axis(oneOf(['llm'])), 'The kind of work. Default llm.'],
-  tool: [axis(oneOf(['seatrial'])), 'The load generator. Default seatrial.'],
+const requestAxes = keys({
+  modality: [axis(modality), 'The kind of work. Default llm, or what images, audio or grader imply.'],
+  tool: [axis(tool), 'The load generator. Default seatrial.'],
   prompts: [axis(prompts), 'synthetic (the default), { text }, { file } or { sameText }.'],
   trace: [axis(z.union([text, trace])), 'Replays the times and lengths of a file.'],
   isl: [axis(length), 'Prompt tokens: a number or { mean, stddev }. Default 128.'],
@@ -86,6 +86,9 @@ export const workloadAxes = keys({
   timeout: [axis(duration()), 'How long one request may take. Default 10m.'],
   slo: [axis(slo), 'Bounds for each request, which define goodput.'],
 });
+
+/** Keys that take one value, so that a list is an axis. Their order here is their order in a code. */
+export const workloadAxes = { ...requestAxes, ...modalityAxes };
 
 const shapeLength = z.union([tokens(), spread(tokens(), amount)]);
 const shape = z.strictObject({

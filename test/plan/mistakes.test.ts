@@ -47,7 +47,7 @@ test.each([
   [{ osl: { mean: 3, stdev: 1 } }, 'osl.stdev', /"stddev"/],
   [{ prompts: { text: 'a', file: 'b' } }, 'prompts', /one of { text }, { file }, { sameText }/],
   [{ prompts: [{ text: 'a', file: 'b' }] }, 'prompts[0]', /one of { text }/],
-  [{ modality: 'vlm' }, 'modality', /Must be llm/],
+  [{ modality: 'vision' }, 'modality', /Must be one of llm, vlm/],
   [{ sampling: { top_p: { sweep: 1 } } }, 'sampling.top_p', /An axis is written/],
   [{ arrival: 'constant' }, 'arrival', /Needs a rate/],
   [{ rate: 1, burstiness: 2 }, 'burstiness', /gamma/],

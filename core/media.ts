@@ -1,0 +1,28 @@
+import { z } from 'zod';
+import { inputFileSchema, type Scenario } from './grid/scenario.js';
+
+export type MediaKind = 'image' | 'audio';
+
+export const MAX_MEDIA_FILE_BYTES = 32 * 2 ** 20;
+export const MAX_REQUEST_MEDIA_BYTES = 64 * 2 ** 20;
+export const MP3_KBPS = 128;
+
+const storedMediaSchema = inputFileSchema.extend({ mime: z.string(), seconds: z.number().optional() });
+export type StoredMedia = z.infer<typeof storedMediaSchema>;
+
+/** The files that a prompt set or a manifest names, each with the path by which it does. */
+export const mediaIndexSchema = z.object({
+  formatVersion: z.literal(1),
+  files: z.array(storedMediaSchema.extend({ path: z.string() })),
+});
+export type MediaIndex = z.infer<typeof mediaIndexSchema>;
+
+/** About the most that a request's synthetic media come to, at their mean sizes. */
+export function syntheticBytes({ images, audio }: Pick<Scenario, 'images' | 'audio'>): number {
+  const perPixel = images?.format === 'png' ? 3 : 1;
+  const perSecond = audio?.depth ? (audio.sampleRate * audio.channels * audio.depth) / 8 : MP3_KBPS * 125;
+  return (
+    (images ? images.count * images.width.mean * images.height.mean * perPixel : 0) +
+    (audio ? audio.count * audio.seconds.mean * perSecond : 0)
+  );
+}

@@ -1,0 +1,119 @@
+import { z } from 'zod';
+import { modalities } from '../grid/scenario.js';
+import { graderSchema, normaliserNames } from '../quality/spec.js';
+import { amount, asNumber, axis, expected, field, keys, oneOf, text, whole } from './values.js';
+
+export const MAX_SIDE = 8192;
+export const MAX_SECONDS = 1800;
+
+const word = (value: unknown) => (typeof value === 'string' ? value.trim().toLowerCase() : value);
+
+/** Reads other spellings as the word that they stand for. */
+const spelt = <Schema extends z.ZodType>(schema: Schema, spellings: Record<string, string>) =>
+  z.preprocess((value) => Object.entries(spellings).find(([other]) => other === word(value))?.[1] ?? value, schema);
+
+export const modality = z.union([
+  spelt(oneOf(modalities), { embeddings: 'embedding' }),
+  oneOf(['kyai']).transform(() => 'quality' as const),
+]);
+
+const equivalents: Record<string, string> = {
+  'metrumbench-llm': 'llm',
+  'metrumbench-vlm': 'vlm',
+  'metrumbench-imagegen': 'image',
+};
+
+export const tool = z.preprocess(
+  (value, context) => {
+    const [name, equivalent] = Object.entries(equivalents).find(([other]) => other === word(value)) ?? [];
+    if (name) {
+      const message = `Seatrial does the work of ${name} itself. Remove tool, and write modality: ${equivalent}.`;
+      context.issues.push({ code: 'custom', input: value, message });
+    }
+    return value;
+  },
+  oneOf(['seatrial', 'aiperf', 'genai-perf']),
+);
+
+const spreadOf = <Mean extends z.ZodType>(mean: Mean) =>
+  z.union([
+    mean,
+    z.strictObject({
+      mean: axis(mean).describe('The mean.'),
+      ...keys({ stddev: [axis(amount), 'The standard deviation.'] }),
+    }),
+  ]);
+
+const size = field(
+  [{ type: 'string', pattern: '^[0-9]+ ?[xX×*] ?[0-9]+$' }],
+  (value) => {
+    const sides = /^(\d+) ?[x×*] ?(\d+)$/
+      .exec(`${word(value)}`)
+      ?.slice(1)
+      .map(Number);
+    return sides?.every((side) => side >= 1 && side <= MAX_SIDE) ? sides.join('x') : undefined;
+  },
+  (value) => expected(`a width and a height of up to ${MAX_SIDE} pixels, such as 1024x768`, value),
+);
+
+const side = axis(spreadOf(whole(1, MAX_SIDE)));
+const distinct = axis(whole(1, 1_000_000));
+
+const images = z.strictObject(
+  keys({
+    width: [side, 'Pixels: a number or { mean, stddev }. By default as the height, or 512.'],
+    height: [side, 'Pixels: a number or { mean, stddev }. By default as the width, or 512.'],
+    size: [axis(size), 'Width and height in one, such as 1024x768.'],
+    format: [axis(spelt(oneOf(['png', 'jpeg']), { jpg: 'jpeg' })), 'png (the default) or jpeg.'],
+    count: [axis(whole(1, 256)), 'Images in each request, or asked of each. Default 1.'],
+    source: [axis(text), 'A folder of pictures to cut images from. By default they are generated.'],
+    distinct: [distinct, 'How many different images there are. By default none is sent twice.'],
+    steps: [axis(whole(1, 10_000)), "For modality image: denoising steps. By default the server's."],
+  }),
+);
+
+function numberAmong(choices: number[], what: string, read = asNumber) {
+  return field(
+    [{ enum: choices }],
+    (value) => choices.find((choice) => choice === read(value)),
+    (value) => expected(`${what}: one of ${choices.join(', ')}`, value),
+  );
+}
+
+/** `44100`, `44.1` and `44.1kHz` are one rate. */
+function hertz(value: unknown): unknown {
+  const number = asNumber(typeof value === 'string' ? value.replace(/ ?(khz|hz|k)$/i, '') : value);
+  return typeof number === 'number' && number < 1000 ? Math.round(number * 1000) : number;
+}
+
+const seconds = field(
+  [{ type: 'number', minimum: 0.1, maximum: MAX_SECONDS }],
+  (value) => {
+    const number = asNumber(typeof value === 'string' ? value.replace(/ ?s$/i, '') : value);
+    return typeof number === 'number' && number >= 0.1 && number <= MAX_SECONDS ? number : undefined;
+  },
+  (value) => expected(`a number of seconds from 0.1 to ${MAX_SECONDS}`, value),
+);
+
+const sampleRate = numberAmong([8000, 16_000, 22_050, 24_000, 32_000, 44_100, 48_000], 'a rate in Hz', hertz);
+
+const audio = z.strictObject(
+  keys({
+    seconds: [axis(spreadOf(seconds)), 'The length of a clip: a number or { mean, stddev }. Default 5.'],
+    sampleRate: [axis(sampleRate), 'Samples a second. Default 16000.'],
+    depth: [axis(numberAmong([16, 24, 32], 'a number of bits')), 'Bits in each sample of a WAV clip. Default 16.'],
+    channels: [axis(whole(1, 2)), '1 (the default) or 2.'],
+    format: [axis(oneOf(['wav', 'mp3'])), 'wav (the default) or mp3.'],
+    count: [axis(whole(1, 64)), 'Clips in each request. Default 1.'],
+    distinct: [distinct, 'How many different clips there are. By default none is sent twice.'],
+  }),
+);
+
+export const modalityAxes = keys({
+  images: [axis(images), 'Synthetic images in each request; for modality image, the images to ask for.'],
+  audio: [axis(audio), 'Synthetic audio in each request.'],
+  batch: [axis(whole(1, 10_000)), 'For modality embedding: texts in each request. Default 1.'],
+  dataset: [axis(text), 'Rows of { prompt, answer } for quality; of { audio, text }, or a folder, for asr.'],
+  grader: [axis(graderSchema), 'For modality quality: how answers are marked. A name, or { kind, … } with options.'],
+  normaliser: [axis(oneOf(normaliserNames)), 'For modality asr: what is done to texts before WER. Default basic.'],
+});
