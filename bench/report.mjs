@@ -108,7 +108,7 @@ async function row(trials, records) {
     const root = await writePackage(dir, trials, records);
     const [floor, report] = [measure('floor', root), measure('report', root)];
     if (report.counted !== trials * records) throw new Error(`The report counted ${report.counted} records.`);
-    const cost = ({ seconds, peakMiB }) => `${seconds.toFixed(1)} s, ${peakMiB.toFixed(0)} MiB`;
+    const cost = ({ seconds, cpuS, peakMiB }) => `${seconds.toFixed(1)} s (${cpuS.toFixed(1)} s of CPU), ${peakMiB.toFixed(0)} MiB`;
     const ratio = (report.seconds / floor.seconds).toFixed(1);
     console.log(`${trials} × ${records} records: report ${cost(report)}; floor ${cost(floor)}; ${ratio}× the floor`);
     return report;
@@ -119,7 +119,8 @@ async function row(trials, records) {
 
 if (positionals.length) {
   const counted = await jobs[positionals[0]](folderStore(positionals[1]));
-  console.log(JSON.stringify({ counted, peakMiB: process.resourceUsage().maxRSS / 1024 }));
+  const { maxRSS, userCPUTime, systemCPUTime } = process.resourceUsage();
+  console.log(JSON.stringify({ counted, peakMiB: maxRSS / 1024, cpuS: (userCPUTime + systemCPUTime) / 1e6 }));
 } else {
   console.log(`Trials × records of ${chunks} chunks each. Times include starting Node.`);
   const [small, large] = [await row(1, 100_000), await row(1, 1_000_000)];
