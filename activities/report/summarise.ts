@@ -21,8 +21,6 @@ import {
   type Served,
 } from './measure.js';
 
-export { tallyCost } from '../../core/metrics/cost.js';
-
 /** One scenario's result as the store has it now: `skipped` until all its repeats are there or it is given up. */
 export async function resultOf(pkg: Store, grid: Grid, deploymentId: string, scenario: Scenario): Promise<Result> {
   const deployment = grid.deployments.find(({ id }) => id === deploymentId);

@@ -11,7 +11,7 @@ const noTotals = () => ({ requests: 0, ok: 0, withinSlo: 0, isl: 0, osl: 0, inpu
 export type Totals = ReturnType<typeof noTotals>;
 
 /** Tokens over the requests that were built to a length. */
-export interface Lengths {
+interface Lengths {
   requests: number;
   asked: number;
   achieved: number;

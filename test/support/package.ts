@@ -103,7 +103,7 @@ async function putLines(pkg, path, lines) {
   return { path, sha256: sha256(content), bytes: content.length };
 }
 
-export function tallyOf(records) {
+function tallyOf(records) {
   const good = records.filter((record) => !record.error);
   const total = (name) => good.reduce((sum, record) => sum + (record[name] ?? 0), 0);
   const tally = {
