@@ -38,6 +38,14 @@ function setupOf({ id, inventory, command, roundTripMs, error, ...settings }: De
   };
 }
 
+/** A server that was never reached told nothing of itself, so then only what the plans say is compared. */
+function deploymentDifferences(pair: Pair<DeploymentSummary>): Difference[] {
+  const planned = ({ id, model, precision, params, host, url, api }: DeploymentSummary) =>
+    setupOf({ id, model, precision, params, host, url, api });
+  const describe = pair.filter(({ route }) => route).length === 1 ? planned : setupOf;
+  return differ([describe(pair[0]), describe(pair[1])]).map((found) => ({ deployment: pair[1].id, ...found }));
+}
+
 function scenarioDifferences(a: Summary, b: Summary, { results }: Matching): Difference[] {
   const byCode = ({ scenarios }: Summary): Map<string, Scenario> => new Map(scenarios.map((one) => [one.code, one]));
   const [before, after] = [byCode(a), byCode(b)];
@@ -55,9 +63,7 @@ function scenarioDifferences(a: Summary, b: Summary, { results }: Matching): Dif
 export function differencesOf(a: Summary, b: Summary, matching: Matching): Difference[] {
   const campaign = ({ seatrialVersion, origin, seed }: Summary) => ({ seatrialVersion, origin, seed });
   return [
-    ...matching.deployments.flatMap(([before, after]) =>
-      differ([setupOf(before), setupOf(after)]).map((difference) => ({ deployment: after.id, ...difference })),
-    ),
+    ...matching.deployments.flatMap(deploymentDifferences),
     ...scenarioDifferences(a, b, matching),
     ...differ([campaign(a), campaign(b)]),
   ];

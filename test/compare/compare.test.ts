@@ -71,6 +71,12 @@ test('lone deployments are matched whatever their names, and the set-up is told 
   expect({ unmatched, verdict }).toEqual({ unmatched: { before: [], after: ['next/c9'] }, verdict: 'unchanged' });
 });
 
+test('what a server never got to tell is no difference in set-up', () => {
+  const reached = one('a', repeated(), {}, { route: 'direct', version: '1' });
+  const unreached = one('b', [], { status: 'skipped' }, { precision: 'fp8' });
+  expect(compareSummaries(reached, unreached).differences.map(({ setting }) => setting)).toEqual(['precision']);
+});
+
 test('two deployments of one campaign can be paired', () => {
   const both = summaryOf('a', [resultOf('c8', repeated()), resultOf('c8', repeated(0.7), { deployment: 'fp8' })]);
   expect(compareSummaries(both, both, { pairs: [['tiny', 'fp8']] }).verdict).toBe('improved');
