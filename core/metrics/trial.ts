@@ -37,7 +37,7 @@ export interface TrialMeter {
 }
 
 /** What was measured, in the order of the metric table. */
-function measured(figures: Figures, asked: string[]): Metrics {
+export function measured(figures: Figures, asked: string[]): Metrics {
   const entries: [string, number][] = [];
   for (const name of [...metricNames, ...asked]) {
     const value = figures[name];
