@@ -249,6 +249,23 @@ describe.each(Object.keys(dialects))('%s', (api) => {
   });
 });
 
+test('frames that are not parsed, since they fit an earlier one, are read as if they were', () => {
+  const text = fc.oneof(
+    fc.constantFrom('m', 'content', 'stop', '', 'a"},"finish_reason":"error', '\\', '\n'),
+    fc.string(),
+  );
+  const frameOf = ([key, value]) => event({ model: 'm', choices: [{ delta: { [key]: value }, finish_reason: null }] });
+  const pieces = fc.array(fc.tuple(fc.constantFrom('content', 'content', 'reasoning'), text), { size: 'medium' });
+  fc.assert(
+    fc.property(pieces, (list) => {
+      const unlike = list.map((piece, at) => frameOf(piece).replace('{', `{"n":${at},`));
+      expect(read(everyTen([...list.map(frameOf), DONE]))).toEqual(read(everyTen([...unlike, DONE])));
+    }),
+  );
+  const failing = token('x').replace('"x"', '"x"},"error":{"message":"late"');
+  expect(read(everyTen([...Array(9).fill(token('x')), failing, DONE])).error.message).toBe('late');
+});
+
 describe('failures', () => {
   test.each([
     ['an abort', finish('abort') + DONE, 'aborted', /abort/],

@@ -5,6 +5,7 @@ import type { Dialect } from '../dialects/dialect.js';
 import type { Receiver } from '../wire/connection.js';
 import { HEAD_CHARS, wordsIn } from './excerpt.js';
 import { type Framer, type Frames, framerFor } from './framing.js';
+import { type Mould, mouldOf, textIn } from './mould.js';
 import type { Reply } from './reply.js';
 
 const MAX_REPLY_BYTES = 256 * 2 ** 20;
@@ -21,6 +22,9 @@ export class ReplyReader implements Receiver, Frames {
   private head = '';
   private understood = false;
   private ending = false;
+  private mould: Mould | undefined;
+  /** The chunk from which a mould may next be taken; ever later, in case this server's frames never fit one. */
+  private remouldAt = 2;
   private size = 0;
   private at = 0;
 
@@ -82,20 +86,27 @@ export class ReplyReader implements Receiver, Frames {
   }
 
   frame(text: string): void {
-    const { reply } = this;
+    const { reply, mould } = this;
     if (reply.over) return;
-    if (text.length < 10 && text.trim() === '[DONE]') {
-      reply.close();
-      return;
-    }
+    const output = mould && textIn(mould, text);
+    if (output) reply.output(mould.kind, output);
+    else if (text.length < 10 && text.trim() === '[DONE]') reply.close();
+    else this.parse(text);
+    reply.endFrame(this.at);
+  }
+
+  private parse(text: string): void {
+    const { reply } = this;
     try {
       this.dialect.read(JSON.parse(text), reply);
     } catch {
       if (this.ending && this.understood) reply.fail('cut', 'the stream ended inside a frame');
       else reply.fail('malformed', `the reply is not in the API's format: ${text}`);
     }
-    reply.endFrame(this.at);
     this.understood = true;
+    if (reply.gapsUs.length < this.remouldAt) return;
+    this.mould = mouldOf(this.dialect, text) ?? this.mould;
+    this.remouldAt = 2 * reply.gapsUs.length;
   }
 
   error(text: string): void {

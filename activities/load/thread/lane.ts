@@ -1,4 +1,3 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import type { Audit } from '../../../core/formats/trial.js';
 import { requestCount } from '../../../core/grid/scenario.js';
 import { isOpenLoop, usersOf } from '../../../core/load/lanes.js';
@@ -15,8 +14,6 @@ import { type Supply, supplyOf } from './supply.js';
 
 const FLUSH_MS = 200;
 const CHATS_AHEAD = 64;
-/** The start waits no longer for connections; requests open those that are missing. */
-const CONNECT_WAIT_MS = 2500;
 /** An open loop keeps idle connections for the requests of this long. Few, as each holds a thread of some servers. */
 const SPARE_MS = 20;
 
@@ -69,7 +66,7 @@ async function measure(session: Session): Promise<void> {
 
   const chats = await supply(session, false, users.length);
   const connections = open ? spares : Math.min(users.length, rampUpMs ? 1 : Infinity);
-  await Promise.race([session.pool.reserve(connections, CONNECT_AHEAD_MS), delay(CONNECT_WAIT_MS)]);
+  await session.pool.reserve(connections, CONNECT_AHEAD_MS);
   const from = await session.control.ready();
   if (!session.maySend()) return;
 

@@ -1,5 +1,6 @@
 import type { Answered, Step } from '../prompts/chats.js';
 import type { Prepared } from '../request.js';
+import { roomToSend } from '../wire/backlog.js';
 import { now, sleepUntil } from '../wire/clock.js';
 
 /** How long before a request is due its connection is seen to. */
@@ -94,6 +95,7 @@ export async function openLoop(driver: Driver, { from, until }: Span, cap: numbe
         if (readyAt === undefined) break;
         const chat: Promise<void> = converse(step, { dueAt, readyAt }).then(() => void chats.delete(chat), reject);
         chats.add(chat);
+        await roomToSend();
       }
       await Promise.all(chats);
     }

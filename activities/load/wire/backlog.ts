@@ -6,8 +6,9 @@ import { now } from './clock.js';
  */
 
 const SLICE_MS = 0.2;
-/** Past this age work is done whatever the slice, which bounds the queue when the thread cannot keep up. */
-const MAX_WAIT_MS = 25;
+/** Work that has waited this long gets the longer slice of its queue. */
+const OVERDUE_MS = 25;
+const MAX_SENDS_QUEUED = 1000;
 
 interface Work {
   run(at: number, bytes: Buffer): void;
@@ -19,29 +20,34 @@ interface Work {
 interface Queue {
   first: Work | undefined;
   last: Work | undefined;
+  length: number;
+  overdueSliceMs: number;
 }
 
 const NO_BYTES = Buffer.alloc(0);
-const sends: Queue = { first: undefined, last: undefined };
-const reads: Queue = { first: undefined, last: undefined };
+const sends: Queue = { first: undefined, last: undefined, length: 0, overdueSliceMs: 1 };
+/** Overdue reads are all parsed, which bounds their queue when the thread cannot keep up. */
+const reads: Queue = { first: undefined, last: undefined, length: 0, overdueSliceMs: Infinity };
 let scheduled = false;
 
 function add(queue: Queue, work: Work): void {
   if (queue.first && queue.last) queue.last.next = work;
   else queue.first = work;
   queue.last = work;
+  queue.length++;
   if (!scheduled) setImmediate(drain);
   scheduled = true;
 }
 
 function runSlice(queue: Queue): void {
-  const until = now() + SLICE_MS;
+  const from = now();
   for (let work = queue.first; work; work = queue.first) {
     queue.first = work.next;
+    queue.length--;
     work.run(work.at, work.bytes);
     if (!queue.first) return;
     const time = now();
-    if (time > until && time - queue.first.at < MAX_WAIT_MS) return;
+    if (time - from > (time - queue.first.at < OVERDUE_MS ? SLICE_MS : queue.overdueSliceMs)) return;
   }
 }
 
@@ -61,3 +67,7 @@ export function stamp(run: Work['run'], bytes: Buffer = NO_BYTES): void {
 export function queueSend(run: () => void): void {
   add(sends, { run, at: now(), bytes: NO_BYTES, next: undefined });
 }
+
+/** Holds back a schedule that is faster than the thread can send, so that its lateness piles up and not its bodies. */
+export const roomToSend = (): Promise<void> | undefined =>
+  sends.length > MAX_SENDS_QUEUED ? new Promise((resolve) => queueSend(() => resolve())) : undefined;

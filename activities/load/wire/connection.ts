@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import { setFlagsFromString } from 'node:v8';
 import { Client, type Dispatcher } from 'undici';
 import type { FailureKind } from '../../../core/formats/record.js';
 import { stamp } from './backlog.js';
@@ -39,6 +40,10 @@ export const IDLE_MS = 4000;
 /** How long a server may keep a response open after the reply's last frame. */
 const LINGER_MS = 250;
 const MAX_ROUND_TRIP_MS = 500;
+
+// undici's parser is WebAssembly. Optimising it takes V8 a third of a second of CPU, just as the first trial starts,
+// and saves next to nothing on chunks this small.
+setFlagsFromString('--no-wasm-dynamic-tiering --no-wasm-tier-up');
 
 type Current = Exchange & { onEnd(ending: Ending, at: number): void; sent: boolean; heard: boolean };
 

@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { messageOf, PermanentError } from '../../../core/errors.js';
 import { queueSend } from './backlog.js';
@@ -10,6 +11,8 @@ const CONNECT_TIMEOUT_MS = 30_000;
 const OPENED_AT_ONCE = 64;
 /** A socket found closed this soon after a reply belongs to a server that closes each one without saying so. */
 const JUST_USED_MS = 100;
+/** Connections that are not open by then are left to the requests that need them. */
+const RESERVE_WAIT_MS = 2500;
 
 const ownLimits: Record<string, string> = {
   EMFILE: 'The load needs more sockets than the open-file limit allows. Raise it with `ulimit -n`, or lower the load.',
@@ -45,6 +48,8 @@ export function createPool(route: Route): Pool {
   let idle: Connection[] = [];
   const limit = pLimit(OPENED_AT_ONCE);
   let reserving = 0;
+  /** Requests that are about to take a connection. */
+  let queued = 0;
   let keepAlive = true;
   let closed = false;
 
@@ -74,8 +79,10 @@ export function createPool(route: Route): Pool {
   }
 
   const attempt = (exchange: Exchange, take: () => Connection | undefined) =>
-    new Promise<{ ending: Ending; at: number }>((resolve) =>
+    new Promise<{ ending: Ending; at: number }>((resolve) => {
+      queued++;
       queueSend(() => {
+        queued--;
         const connection = closed ? undefined : take();
         if (!connection) return resolve({ ending: closed ? 'dropped' : 'unread', at: now() });
         connection.send(exchange, keepAlive, (ending, at) => {
@@ -84,8 +91,8 @@ export function createPool(route: Route): Pool {
           else queueMicrotask(() => discard(connection));
           resolve({ ending, at });
         });
-      }),
-    );
+      });
+    });
 
   function failToConnect({ receiver, maySend }: Exchange, startedAt: number, message: string): Sent | undefined {
     if (closed || !maySend()) return undefined;
@@ -123,12 +130,14 @@ export function createPool(route: Route): Pool {
         for (const connection of idle) if (!isFresh(connection, at)) discard(connection);
         idle = idle.filter((connection) => all.has(connection));
       }
-      const missing = count - idle.length - reserving;
+      const missing = count - Math.max(0, idle.length - queued) - reserving;
       if (missing <= 0) return;
       reserving += missing;
       // A failure here is met again, and recorded, by the request that finds no connection.
-      const openOne = async () => closed || idle.unshift(await open(CONNECT_TIMEOUT_MS));
-      await Promise.allSettled(Array.from({ length: missing }, () => limit(openOne).finally(() => reserving--)));
+      const until = now() + RESERVE_WAIT_MS;
+      const openOne = async () => closed || now() > until || idle.unshift(await open(CONNECT_TIMEOUT_MS));
+      const opening = Array.from({ length: missing }, () => limit(openOne).finally(() => reserving--));
+      await Promise.race([Promise.allSettled(opening), delay(RESERVE_WAIT_MS)]);
     },
     close() {
       closed = true;
