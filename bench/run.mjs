@@ -1,7 +1,7 @@
 // npm run bench -- [NAME...] [FLAG...]: runs the named benchmarks in turn, each with the flags. The default is `load`.
-import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { execa } from 'execa';
 
 const here = import.meta.dirname;
 const scripts = new Map(
@@ -24,6 +24,6 @@ if (unknown) {
 }
 
 for (const name of words.length ? words : ['load']) {
-  const { status } = spawnSync(process.execPath, [scripts.get(name), ...flags], { stdio: 'inherit' });
-  if (status !== 0) process.exitCode = status ?? 1;
+  const { failed } = await execa(process.execPath, [scripts.get(name), ...flags], { stdio: 'inherit', reject: false });
+  if (failed) process.exitCode = 1;
 }

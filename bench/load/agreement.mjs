@@ -9,6 +9,9 @@ import { inFolder, startClient } from './trial.mjs';
 
 export const agreementClients = ['seatrial', 'aiperf'];
 
+/** With more noise than this share of a figure, any two tools would agree. */
+const NOISIEST = 0.2;
+
 const figures = {
   ttft: 'Median TTFT, ms',
   tpot: 'Median TPOT, ms',
@@ -57,8 +60,9 @@ function runOnce(bench, client, server, job) {
 /** Seatrial and AIPerf take turns against one real server. */
 export async function measureAgreement(bench, pair, short) {
   const server = await startLlamaServer(bench.cores.server);
+  const size = short ? { requests: 3, isl: 8, osl: 6 } : { requests: 10, isl: 32, osl: 24 };
   const body = { ignore_eos: true, cache_prompt: false };
-  const job = { url: server.url, model: MODEL, streams: 1, requests: 10, isl: 32, osl: 24, countTemplate: false, body };
+  const job = { url: server.url, model: MODEL, streams: 1, ...size, countTemplate: false, body };
   const runs = Object.fromEntries(pair.map(({ name }) => [name, []]));
   try {
     for (let round = 0; round < (short ? 2 : 3); round++) {
@@ -75,9 +79,13 @@ export function judgeAgreement({ seatrial, aiperf }) {
     const [ours, theirs] = [seatrial, aiperf].map((runs) => runs.map((run) => run[key]));
     const noise = 2 * Math.sqrt(mean([ours, theirs].map(sampleVariance)));
     const difference = mean(ours) - mean(theirs);
-    return { title, ours: mean(ours), theirs: mean(theirs), difference, noise, met: Math.abs(difference) <= noise };
+    const verdict = Math.abs(difference) > noise ? 'missed' : noise > NOISIEST * mean(theirs) ? 'inconclusive' : 'met';
+    return { title, ours: mean(ours), theirs: mean(theirs), difference, noise, verdict };
   });
   const exactShare = (runs) => 100 * mean(runs.map(({ exact, requests }) => exact / requests));
   const [ours, theirs] = [seatrial, aiperf].map(exactShare);
-  return [...timings, { title: "Requests with the server's own token counts, %", ours, theirs, met: ours === 100 }];
+  return [
+    ...timings,
+    { title: "Requests with the server's own token counts, %", ours, theirs, verdict: ours === 100 ? 'met' : 'missed' },
+  ];
 }

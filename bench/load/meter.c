@@ -19,8 +19,9 @@ int main(int count, char **arguments) {
 
   pid_t command = fork();
   if (command == 0) execvp(arguments[1], arguments + 1), perror(arguments[1]), _exit(127);
-  // After a Ctrl-C, the processes to stop are found through this one.
+  // After an interruption, the processes to stop are found through this one.
   signal(SIGINT, SIG_IGN);
+  signal(SIGTERM, SIG_IGN);
   int status;
   for (pid_t ended; (ended = wait(&status)) > 0;) {
     if (ended == command) dprintf(3, "exit %d\n", WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));

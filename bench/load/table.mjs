@@ -77,10 +77,10 @@ function agreementTable(agreement) {
   if (agreement.error) return `Agreement on llama-server was not measured: ${agreement.error}.`;
   return markdown(
     ['On llama-server', 'Seatrial', 'AIPerf', 'Difference', 'Noise', 'Outcome'],
-    judgeAgreement(agreement).map(({ title, ours, theirs, difference, noise, met }) => [
+    judgeAgreement(agreement).map(({ title, ours, theirs, difference, noise, verdict }) => [
       title,
       ...[ours, theirs, difference, noise].map((value) => (value === undefined ? '' : figure(value))),
-      met ? 'met' : '**missed**',
+      outcome({ verdict }),
     ]),
   );
 }

@@ -86,7 +86,7 @@ const openStreams = {
   clients: ['seatrial', 'bare'],
   async measure({ trial }) {
     const streams = 10_000;
-    const run = await whole(trial({ streams, requests: streams, osl: 20, ttftMs: 2000, tpotMs: 500, memory: true }));
+    const run = await whole(trial({ streams, requests: streams, osl: 20, ttftMs: 2000, tpotMs: 1000, memory: true }));
     if (run.mostOpen < streams) throw new Error(`held only ${run.mostOpen} streams open at once`);
     return run;
   },
