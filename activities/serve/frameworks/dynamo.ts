@@ -97,10 +97,11 @@ export const dynamo: Recipe = {
     ];
   },
 
-  // The frontend is healthy with no worker at all, and lists the model as soon as one has it.
+  // The frontend is healthy with no worker at all, and lists the model as soon as one has it. Workers are asked
+  // only then, since each refusal is an error in their logs.
   async isReady(get, { deployment }, workerGets) {
-    const checks = [listedModel(get, deployment.model), ...workerGets.map((worker) => answers(worker, '/health'))];
-    return (await Promise.all(checks)).every(Boolean);
+    if (!(await listedModel(get, deployment.model))) return false;
+    return (await Promise.all(workerGets.map((worker) => answers(worker, '/health')))).every(Boolean);
   },
 
   async identify(get, model, log) {
