@@ -24,7 +24,7 @@ export interface ResumeFlags extends FollowOptions {
 }
 
 /** A folder that cannot take the package is better found now than after the campaign. */
-async function checkOut({ out, detach }: FollowOptions): Promise<void> {
+async function checkOut({ out, detach }: FollowOptions, id?: string): Promise<void> {
   if (!out) return;
   if (detach)
     throw new InputError(
@@ -36,6 +36,7 @@ async function checkOut({ out, detach }: FollowOptions): Promise<void> {
   } catch (error) {
     throw new InputError(`--out ${out} is not a folder that can be written: ${messageOf(error)}`);
   }
+  await (await import('../../activities/report/copy.js')).checkDestination(out, id);
 }
 
 export async function run(file: string, options: RunOptions): Promise<void> {
@@ -60,7 +61,7 @@ export async function resume(id: string, flags: ResumeFlags): Promise<void> {
     maxCost: flagValue('--max-cost', amount, flags.maxCost),
     maxDurationMs: flagValue('--max-duration', duration().transform(milliseconds), flags.maxDuration),
   };
-  await checkOut(flags);
+  await checkOut(flags, id);
   const store = await openStore();
   const outcome = await resumeCampaign(store, id, { ...settings, announce: say });
   if (outcome === 'attached' && Object.values(settings).some((value) => value !== undefined)) {

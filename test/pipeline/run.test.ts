@@ -125,6 +125,7 @@ describe('bad usage exits 2 and stores nothing', () => {
     [['run', 'none.yaml'], /none\.yaml/],
     [['run', 'plan.yaml', '--id', '../up'], /not a campaign id/],
     [['run', 'plan.yaml', '--out', 'plan.yaml'], /not a folder/],
+    [['run', 'plan.yaml', '--out', '.'], /holds plan\.yaml/],
     [['run', 'plan.yaml', '--out', 'x', '--detach'], /--out needs/],
     [['resume', 'none', '--max-duration', '12'], /--max-duration.*unit/],
     ...['resume', 'cancel', 'pause', 'status', 'report', 'verify'].map((command) => [
