@@ -76,7 +76,11 @@ export async function runTrip(rig, user, id, strikes) {
   });
   const hits = [];
   for (const [index, { stage, fault, outageMs }] of strikes.entries()) {
-    const work = await reach();
+    const reached = new AbortController();
+    const ended = watchCampaign(store, id, { signal: reached.signal }).then(({ results }) => {
+      throw new Error(`It ended before ${stage}: ${results.map(({ error }) => error)}`);
+    });
+    const work = await Promise.race([reach(), ended]).finally(() => reached.abort());
     const setNextTrap = () => {
       reach = strikes[index + 1] && stages[strikes[index + 1].stage](trip);
     };

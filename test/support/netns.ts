@@ -92,9 +92,9 @@ export async function startSshHost({ env = {}, config = [] } = {}) {
     namespace: name,
     /** Every process in the namespace, sshd's own included. */
     pids,
-    /** Packets vanish, as on a real cut. The route to the host stays, so nothing strays to the default gateway. */
-    cut: () => inside('address', 'delete', `${address}/30`, 'dev', 'eth0'),
-    restore: () => inside('address', 'add', `${address}/30`, 'dev', 'eth0'),
+    /** Its packets vanish, as on a real cut. The route to the host stays, so nothing strays to the default gateway. */
+    cut: () => inside('route', 'add', 'blackhole', near),
+    restore: () => inside('route', 'delete', 'blackhole', near),
     stop,
   };
 }
