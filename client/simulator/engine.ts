@@ -6,7 +6,7 @@ export interface Clock {
   at(dueMs: number, action: () => void): () => void;
 }
 
-export interface Generation {
+interface Generation {
   promptTokens: number;
   outputTokens: number;
   onToken(index: number): void;

@@ -5,7 +5,7 @@ import type { Reply } from './dialects/dialect.js';
 export type Ending = 'complete' | 'disconnected' | 'shutdown';
 
 /** A line of the `--log` file. `id` counts from 1 in each process. */
-export interface LogLine {
+interface LogLine {
   event: 'start' | 'end';
   atMs: number;
   pid: number;
