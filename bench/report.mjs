@@ -1,5 +1,5 @@
 // What a report costs, beside the floor of only unzipping and parsing its records.
-// Usage: node bench/report.mjs [--chunks 128] [--trials 2000]
+// Usage: node bench/report.mjs [--records 1000000] [--chunks 128] [--trials 2000]
 import { execFileSync } from 'node:child_process';
 import { createReadStream, createWriteStream, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -15,9 +15,14 @@ import { keys } from '../dist/store/layout.js';
 
 const { values: flags, positionals } = parseArgs({
   allowPositionals: true,
-  options: { chunks: { type: 'string', default: '128' }, trials: { type: 'string', default: '2000' } },
+  options: {
+    records: { type: 'string', default: '1000000' },
+    chunks: { type: 'string', default: '128' },
+    trials: { type: 'string', default: '2000' },
+  },
 });
 const chunks = Number(flags.chunks);
+const most = Number(flags.records);
 const USERS = 256;
 
 const jobs = {
@@ -108,7 +113,8 @@ async function row(trials, records) {
     const root = await writePackage(dir, trials, records);
     const [floor, report] = [measure('floor', root), measure('report', root)];
     if (report.counted !== trials * records) throw new Error(`The report counted ${report.counted} records.`);
-    const cost = ({ seconds, cpuS, peakMiB }) => `${seconds.toFixed(1)} s (${cpuS.toFixed(1)} s of CPU), ${peakMiB.toFixed(0)} MiB`;
+    const cost = ({ seconds, cpuS, peakMiB }) =>
+      `${seconds.toFixed(1)} s (${cpuS.toFixed(1)} s of CPU), ${peakMiB.toFixed(0)} MiB`;
     const ratio = (report.seconds / floor.seconds).toFixed(1);
     console.log(`${trials} × ${records} records: report ${cost(report)}; floor ${cost(floor)}; ${ratio}× the floor`);
     return report;
@@ -123,10 +129,10 @@ if (positionals.length) {
   console.log(JSON.stringify({ counted, peakMiB: maxRSS / 1024, cpuS: (userCPUTime + systemCPUTime) / 1e6 }));
 } else {
   console.log(`Trials × records of ${chunks} chunks each. Times include starting Node.`);
-  const [small, large] = [await row(1, 100_000), await row(1, 1_000_000)];
+  const [small, large] = [await row(1, Math.ceil(most / 10)), await row(1, most)];
   await row(Number(flags.trials), 64);
   const met = large.seconds < 30 && large.peakMiB < 500;
   console.log(`Ten times the records took ${(large.seconds / small.seconds).toFixed(1)} times as long.`);
-  console.log(`A million records in under 30 s and 500 MiB: ${met ? 'met' : 'missed'}.`);
+  if (most >= 1e6) console.log(`A million records in under 30 s and 500 MiB: ${met ? 'met' : 'missed'}.`);
   if (!met) process.exitCode = 1;
 }
