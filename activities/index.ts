@@ -1,6 +1,7 @@
 import { type LoadActivities, loadActivities } from './load/activities.js';
 import { type PlanActivities, planActivities } from './plan/activities.js';
 import { type ProvisionActivities, provisionActivities } from './provision/activities.js';
+import { type RegistryActivities, registryActivities } from './registry/activities.js';
 import { type ReportActivities, reportActivities } from './report/activities.js';
 import type { Dependencies } from './run.js';
 import { type ServeActivities, serveActivities } from './serve/activities.js';
@@ -14,6 +15,7 @@ export type Activities = PlanActivities &
   LoadActivities &
   TelemetryActivities &
   ReportActivities &
+  RegistryActivities &
   SuperviseActivities;
 
 export const createActivities = (dependencies: Dependencies): Activities => ({
@@ -23,5 +25,6 @@ export const createActivities = (dependencies: Dependencies): Activities => ({
   ...loadActivities(dependencies),
   ...telemetryActivities(dependencies),
   ...reportActivities(dependencies),
+  ...registryActivities(dependencies),
   ...superviseActivities(dependencies),
 });

@@ -1,11 +1,11 @@
-import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
+import { newClaim } from '../activities/registry/submit.js';
 import { InputError } from '../core/errors.js';
 import type { Claim } from '../core/formats/control.js';
 import type { Grid } from '../core/grid/grid.js';
 import { secretNames } from '../core/secrets.js';
 import { homeDir, packagePath } from '../infra/paths.js';
-import { markOf, spawnDetached } from '../infra/processes.js';
+import { spawnDetached } from '../infra/processes.js';
 import { ensureProgram } from '../infra/programs.js';
 import { clusterSettings, sharedQueue } from '../infra/temporal/cluster.js';
 import { addOwner, controlKeys, readClaims } from '../store/control.js';
@@ -39,32 +39,31 @@ export async function prepareEpoch(grid: Grid, announce: Announce): Promise<void
 }
 
 /** False when someone else has claimed that epoch first. */
-export function claimEpoch(store: Store, id: string, epoch: number, settings: EpochSettings): Promise<boolean> {
-  const token = randomBytes(4).toString('hex');
-  const claim: Claim = {
-    formatVersion: 1,
-    epoch,
-    token,
-    claimedAtMs: Date.now(),
-    claimant: markOf(process.pid),
-    temporal: clusterSettings() ? 'cluster' : 'embedded',
-    workflowId: `${id}/${epoch}-${token}`,
-    ...settings,
-  };
+export function claimEpoch(
+  store: Store,
+  id: string,
+  epoch: number,
+  settings: EpochSettings,
+  queue = false,
+): Promise<boolean> {
+  const claim: Claim = { ...newClaim(id, epoch, queue), ...settings };
   return controlOf(store, id).putIfAbsent(controlKeys.claim(epoch), toJson(claim));
 }
 
-/** Hands a claimed epoch to the cluster, or to a detached worker with this process's environment. */
+/** Hands a claimed epoch to the shared queue, or to a detached worker with this process's environment. */
 export async function launchEpoch(store: Store, id: string, epoch: number): Promise<void> {
   const control = controlOf(store, id);
-  const cluster = clusterSettings();
-  if (!cluster) {
+  const claims = await readClaims(control, epoch);
+  if (claims.at(-1)?.temporal === 'embedded') {
     const env = { ...process.env, SEATRIAL_HOME: homeDir(), SEATRIAL_STORE: store.locate('') };
     const args = [packagePath('dist/workers/owner.js'), id, String(epoch)];
     await addOwner(control, epoch, spawnDetached(process.execPath, args, workerLog(id, epoch), env));
     return;
   }
   const { startEpoch, withClient } = await import('../infra/temporal/workflows.js');
-  const workflowIds = (await readClaims(control, epoch)).map(({ workflowId }) => workflowId);
-  await withClient(cluster, (client) => startEpoch(client, { campaign: id, epoch }, workflowIds, sharedQueue()));
+  const workflowIds = claims.map(({ workflowId }) => workflowId);
+  const { temporalSettings } = await import('../infra/temporal/settings.js');
+  await withClient(await temporalSettings(), (client) =>
+    startEpoch(client, { campaign: id, epoch }, workflowIds, sharedQueue()),
+  );
 }

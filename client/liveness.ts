@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Claim } from '../core/formats/control.js';
 import { isRunning } from '../infra/processes.js';
 import { clusterSettings } from '../infra/temporal/cluster.js';
+import { runningEmbedded } from '../infra/temporal/embedded.js';
 import { controlKeys } from '../store/control.js';
 import type { Store } from '../store/store.js';
 import { lastPulseMs, ownerRuns } from './status.js';
@@ -12,7 +13,7 @@ const SILENT_AFTER_MS = 30_000;
 
 /** Why the configured cluster will not go on with an epoch, if that is so. */
 export async function clusterEnd(claim: Claim): Promise<string | undefined> {
-  const cluster = claim.temporal === 'cluster' && clusterSettings();
+  const cluster = claim.temporal === 'served' ? runningEmbedded() : claim.temporal === 'cluster' && clusterSettings();
   const starting = Date.now() - claim.claimedAtMs < LISTEN_MS && isRunning(claim.claimant) !== false;
   if (!cluster || starting) return undefined;
   const { endOf, withClient } = await import('../infra/temporal/workflows.js');

@@ -10,6 +10,8 @@ import { campaignStatus, isOpen } from './status.js';
 
 export interface ResumeOptions extends EpochSettings {
   announce?: Announce;
+  /** Hand it to the shared task queue, also on the embedded server, and not to a worker of its own. */
+  queue?: boolean;
 }
 
 /**
@@ -19,7 +21,7 @@ export interface ResumeOptions extends EpochSettings {
 export async function resumeCampaign(
   store: Store,
   id: string,
-  { announce = () => {}, ...settings }: ResumeOptions = {},
+  { announce = () => {}, queue, ...settings }: ResumeOptions = {},
 ): Promise<'resumed' | 'attached' | 'complete'> {
   const [pkg, control] = [packageOf(store, id), controlOf(store, id)];
   const status = await campaignStatus(store, id);
@@ -36,7 +38,7 @@ export async function resumeCampaign(
 
   const epoch = (last?.epoch ?? 0) + 1;
   const { allowMixed = last?.allowMixed, maxCost = last?.maxCost, maxDurationMs = last?.maxDurationMs } = settings;
-  if (!(await claimEpoch(store, id, epoch, { allowMixed, maxCost, maxDurationMs }))) return 'attached';
+  if (!(await claimEpoch(store, id, epoch, { allowMixed, maxCost, maxDurationMs }, queue))) return 'attached';
   await launchEpoch(store, id, epoch);
   return 'resumed';
 }

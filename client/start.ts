@@ -1,16 +1,16 @@
 import type { LoadedPlan } from '../activities/plan/load.js';
+import { storeCampaign } from '../activities/registry/submit.js';
 import { InputError } from '../core/errors.js';
-import type { Campaign } from '../core/formats/campaign.js';
-import { version } from '../infra/paths.js';
-import { sha256, toJson } from '../store/documents.js';
 import { checkCampaignId, newCampaignId } from '../store/ids.js';
-import { inputKey, keys, packageOf } from '../store/layout.js';
+import { keys, packageOf } from '../store/layout.js';
 import type { Store } from '../store/store.js';
 import { type Announce, claimEpoch, launchEpoch, prepareEpoch } from './epoch.js';
 
 export interface StartOptions {
   id?: string;
   smoke?: boolean;
+  /** Hand it to the shared task queue, also on the embedded server, and not to a worker of its own. */
+  queue?: boolean;
   /** Told what is being fetched. */
   announce?: Announce;
 }
@@ -25,19 +25,8 @@ export async function startCampaign(store: Store, plan: LoadedPlan, options: Sta
   if (await pkg.get(keys.campaign)) throw taken(id);
   await prepareEpoch(plan.grid, options.announce ?? (() => {}));
 
-  for (const file of plan.files) await store.putFile(inputKey(file.sha256), file.path);
-  const grid = toJson(plan.grid);
-  const campaign: Campaign = {
-    formatVersion: 1,
-    id,
-    name: plan.grid.name,
-    createdAt: new Date().toISOString(),
-    seatrialVersion: version,
-    gridSha256: sha256(grid),
-    smoke: options.smoke ?? false,
-  };
-  if (!(await pkg.putIfAbsent(keys.campaign, toJson(campaign)))) throw taken(id);
-  await Promise.all([pkg.put(keys.grid, grid), pkg.put(keys.plan, plan.planYaml)]);
-  if (await claimEpoch(store, id, 1, {})) await launchEpoch(store, id, 1);
+  const campaign = { id, createdAt: new Date().toISOString(), smoke: options.smoke ?? false };
+  if (!(await storeCampaign(store, plan, campaign))) throw taken(id);
+  if (await claimEpoch(store, id, 1, {}, options.queue)) await launchEpoch(store, id, 1);
   return id;
 }

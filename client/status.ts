@@ -48,7 +48,7 @@ export const lastPulseMs = async (control: Store, epoch: number): Promise<number
 
 /** Whether a process of an embedded epoch lives; undefined when that cannot be seen from this machine. */
 export async function ownerRuns(control: Store, claim: Claim): Promise<boolean | undefined> {
-  if (claim.temporal === 'cluster') return undefined;
+  if (claim.temporal !== 'embedded') return undefined;
   // Asked first: the claimant names the owner before it ends.
   const claimantRuns = isRunning(claim.claimant);
   const owners = await readAllJson(control, controlKeys.owners(claim.epoch), processMarkSchema);
@@ -69,7 +69,7 @@ async function stateOf(control: Store, claim: Claim): Promise<Pick<CampaignStatu
   if (closing) return { status: closing.paused ? 'paused' : closing.status, verdict: closing.verdict };
   if (runs === false) return { status: 'interrupted' };
   const pulseMs = await lastPulseMs(control, claim.epoch);
-  if (pulseMs === undefined && claim.temporal === 'cluster') return { status: 'queued' };
+  if (pulseMs === undefined && claim.temporal !== 'embedded') return { status: 'queued' };
   return { status: Date.now() - (pulseMs ?? claim.claimedAtMs) > SILENT_AFTER_MS ? 'stalled' : 'running' };
 }
 

@@ -1,3 +1,4 @@
 export { campaign } from './campaign.js';
 export { deployment } from './deployment.js';
 export { host } from './host.js';
+export { runPlan } from './run-plan.js';

@@ -12,7 +12,7 @@ import type { Shelf } from './shelf.js';
 
 const all = <Value>(axis: Value | Value[] | undefined): Value[] => [axis ?? []].flat() as Value[];
 
-function namedFiles({ value, path }: Entry<WorkloadEntry>): { name: string; use: FileUse; path: Path }[] {
+export function namedFiles({ value, path }: Entry<WorkloadEntry>): { name: string; use: FileUse; path: Path }[] {
   const named = (use: FileUse, keys: string[], names: string[]) =>
     names.map((name) => ({ name, use, path: [...path, ...keys] }));
   const fileOf = (source: unknown) => (isMap(source) ? all(source.file as string | string[] | undefined) : []);

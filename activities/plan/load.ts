@@ -5,6 +5,7 @@ import { buffer } from 'node:stream/consumers';
 import { describeProblem, InputError, type Problem } from '../../core/errors.js';
 import type { Grid } from '../../core/grid/grid.js';
 import { inputFiles } from '../../core/grid/scenario.js';
+import { chosenInputs } from '../../core/plan/declared.js';
 import { MAX_PLAN_BYTES, type PlanDocument, readDocument } from '../../core/plan/document.js';
 import { findDoubts } from '../../core/plan/doubts.js';
 import { expandPlan } from '../../core/plan/expand.js';
@@ -27,12 +28,16 @@ export interface PlanOptions {
   smoke?: boolean;
   /** Where secrets must be set. `false` when another machine runs the plan: secrets and model paths go unchecked. */
   environment?: Environment | false;
+  /** Stands in for the disk around a registered plan. */
+  open?: typeof openFolder;
 }
 
 export interface LoadedPlan {
   grid: Grid;
   /** With inputs filled in and defaults written out. Loaded with the same `only` and `smoke`, it gives `grid`. */
   planYaml: string;
+  /** The inputs that were given a value other than their default. */
+  inputs?: Record<string, string>;
   files: { sha256: string; path: string }[];
   warnings: string[];
 }
@@ -67,7 +72,15 @@ async function onlyMatching(grid: Grid, glob: string): Promise<Grid> {
 /** `file` names the text in messages, and relative paths start at `dir`. Throws an InputError with every mistake. */
 export async function loadPlanText(
   text: string,
-  { file, dir, inputs = {}, only, smoke, environment = process.env }: PlanOptions & { file: string; dir: string },
+  {
+    file,
+    dir,
+    inputs = {},
+    only,
+    smoke,
+    environment = process.env,
+    open = openFolder,
+  }: PlanOptions & { file: string; dir: string },
 ): Promise<LoadedPlan> {
   if (Buffer.byteLength(text) > MAX_PLAN_BYTES) throw tooLong(file);
   if (text.includes('\0')) throw new InputError([{ file, message: 'This is not UTF-8 text. Save the plan as UTF-8.' }]);
@@ -82,7 +95,7 @@ export async function loadPlanText(
   const secrets = findLiteralSecrets(data, mistakes);
   const plan = parsePlan(data, unfilled, mistakes);
   const baseDir = resolveFrom(dir, plan.head.baseDir ?? '.');
-  const folder = await openFolder(baseDir, plan, mistakes);
+  const folder = await open(baseDir, plan, mistakes);
   const expansion = expandPlan(plan, folder, mistakes);
   if (expansion) checkLaunches(plan, expansion, environment, mistakes);
   if (!expansion || mistakes.length + folder.problems.length > 0) {
@@ -97,12 +110,13 @@ export async function loadPlanText(
     // Through JSON, so that it equals what the store gives back.
     grid: JSON.parse(JSON.stringify(grid)),
     planYaml: writePlan(plan, expansion.matrix, baseDir, flags && `Run with ${flags}`),
+    inputs: chosenInputs(document.data, inputs),
     files: folder.locate(grid.scenarios.flatMap(inputFiles)),
     warnings: [...doubts.map((doubt) => describeProblem(document.place(doubt))), ...(await checkFit(grid))],
   };
 }
 
-export async function loadPlan(path: string, options: PlanOptions = {}): Promise<LoadedPlan> {
+export async function readPlanFile(path: string): Promise<string> {
   const bytes = await buffer(createReadStream(path, { end: MAX_PLAN_BYTES })).catch((error) => {
     throw new InputError(cannotRead(path, error));
   });
@@ -113,5 +127,9 @@ export async function loadPlan(path: string, options: PlanOptions = {}): Promise
     const line = text.slice(0, broken).split('\n').length;
     throw new InputError([{ file: path, line, message: 'This is not UTF-8 text. Save the plan as UTF-8.' }]);
   }
-  return loadPlanText(text, { ...options, file: path, dir: dirname(resolve(path)) });
+  return text;
+}
+
+export async function loadPlan(path: string, options: PlanOptions = {}): Promise<LoadedPlan> {
+  return loadPlanText(await readPlanFile(path), { ...options, file: path, dir: dirname(resolve(path)) });
 }

@@ -10,6 +10,8 @@ export const campaignSchema = z.object({
   /** The hash of `grid.json`. */
   gridSha256: z.string(),
   smoke: z.boolean(),
+  /** The inputs that were given a value other than their default. */
+  inputs: z.record(z.string(), z.string()).optional(),
 });
 export type Campaign = z.infer<typeof campaignSchema>;
 

@@ -12,7 +12,8 @@ export const claimSchema = z.object({
   token: z.string(),
   claimedAtMs: z.number(),
   claimant: processMarkSchema,
-  temporal: z.enum(['embedded', 'cluster']),
+  /** `served`: the embedded server's shared queue, which `seatrial serve` works on. */
+  temporal: z.enum(['embedded', 'served', 'cluster']),
   workflowId: z.string(),
   allowMixed: z.boolean().optional(),
   /** Budgets that replace the plan's. */

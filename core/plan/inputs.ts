@@ -55,6 +55,9 @@ export function mapText(value: unknown, change: (text: string, path: Path) => un
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapText(item, change, [...path, key])]));
 }
 
+export const inputsIn = (text: string): string[] =>
+  [...text.matchAll(REFERENCE)].flatMap(([, escaped, name = '']) => (escaped ? [] : name));
+
 /** Keeps text that looks like a reference from being read as one. */
 export const escapeReferences = (text: string): string => text.replace(REFERENCE, (whole) => `$${whole}`);
 

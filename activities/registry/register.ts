@@ -1,0 +1,83 @@
+import { basename, dirname, resolve } from 'node:path';
+import pLimit from 'p-limit';
+import { InputError } from '../../core/errors.js';
+import { type Declared, declaredInputs, fileChoices, isSettable } from '../../core/plan/declared.js';
+import { readDocument } from '../../core/plan/document.js';
+import { inputsIn } from '../../core/plan/inputs.js';
+import { inputKey } from '../../store/layout.js';
+import { type Registered, writeRegistered } from '../../store/plans.js';
+import type { Store } from '../../store/store.js';
+import { namedFiles, openFolder } from '../plan/folder.js';
+import { loadPlanText, readPlanFile } from '../plan/load.js';
+import { fileKey } from './load.js';
+
+const UPLOADS_AT_ONCE = 8;
+
+interface Seen extends Pick<Registered, 'files'> {
+  beside: Set<string>;
+  /** Where each file to store lies, by hash. */
+  paths: Map<string, string>;
+}
+
+/** Opens the plan's folder as usual, and notes all that it is asked. */
+const notingIn =
+  (seen: Seen): typeof openFolder =>
+  async (dir, plan, mistakes) => {
+    const folder = await openFolder(dir, plan, mistakes);
+    for (const { name, use } of plan.workloads.flatMap(namedFiles)) {
+      const file = folder.file(name, use);
+      const { rows, media, hasImageUrls } = folder.contents(name, use);
+      seen.files[fileKey(plan, name, use)] = { file, contents: { rows, media, hasImageUrls } };
+      for (const { sha256, path } of folder.locate([file])) seen.paths.set(sha256, path);
+    }
+    return { ...folder, exists: (path) => folder.exists(path) && Boolean(seen.beside.add(path)) };
+  };
+
+function checkCallable(file: string, name: unknown, declared: Declared[]): void {
+  const problems = declared
+    .filter((one) => one.input.default === undefined && !isSettable(one))
+    .map((one) => ({
+      path: `inputs.${one.name}`,
+      message: 'Callers may not set this input, since it has no choices and no pattern. Add either, or a default.',
+    }));
+  if (inputsIn(String(name)).length > 0) {
+    problems.push({ path: 'name', message: 'A registered plan is called by its name, so that cannot hold an input.' });
+  }
+  if (problems.length > 0) throw new InputError(problems.map((problem) => ({ file, ...problem })));
+}
+
+/** Checks a plan and stores it under its name with every file that it can name, in place of any earlier one. */
+export async function registerPlan(store: Store, file: string): Promise<{ name: string }> {
+  const text = await readPlanFile(file);
+  const dir = dirname(resolve(file));
+  const data = readDocument(text, file).data as { name?: unknown; question?: unknown } | null;
+  const declared = declaredInputs(data);
+  checkCallable(file, data?.name, declared);
+
+  const awaited = declared.filter(({ input }) => input.default === undefined && !input.choices);
+  const seen: Seen = { files: {}, beside: new Set(), paths: new Map() };
+  for (const inputs of fileChoices(declared)) {
+    await loadPlanText(text, { file, dir, inputs, environment: false, open: notingIn(seen) }).catch((error) => {
+      if (!(error instanceof InputError)) throw error;
+      // What hangs on a required input is checked when a caller gives it.
+      const problems = error.problems.filter(({ path }) => !awaited.some(({ name }) => path === `inputs.${name}`));
+      if (problems.length > 0) throw new InputError(problems);
+    });
+  }
+
+  await pLimit(UPLOADS_AT_ONCE).map([...seen.paths], ([sha256, path]) => store.putFile(inputKey(sha256), path));
+  const name = String(data?.name);
+  await writeRegistered(store, {
+    formatVersion: 1,
+    name,
+    question: data?.question?.toString(),
+    registeredAt: new Date().toISOString(),
+    inputs: Object.fromEntries(declared.map((one) => [one.name, { ...one.input, settable: isSettable(one) }])),
+    text,
+    file: basename(file),
+    dir,
+    files: seen.files,
+    beside: [...seen.beside],
+  });
+  return { name };
+}

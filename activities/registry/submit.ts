@@ -1,0 +1,47 @@
+import { randomBytes } from 'node:crypto';
+import type { Campaign } from '../../core/formats/campaign.js';
+import type { Claim } from '../../core/formats/control.js';
+import { version } from '../../infra/paths.js';
+import { markOf } from '../../infra/processes.js';
+import { clusterSettings } from '../../infra/temporal/cluster.js';
+import { sha256, toJson } from '../../store/documents.js';
+import { inputKey, keys, packageOf } from '../../store/layout.js';
+import type { Store } from '../../store/store.js';
+import type { LoadedPlan } from '../plan/load.js';
+
+/** Stores a campaign and its input files. False when the id is another's; a repeat of the very same call succeeds. */
+export async function storeCampaign(
+  store: Store,
+  plan: LoadedPlan,
+  { id, createdAt, smoke }: Pick<Campaign, 'id' | 'createdAt' | 'smoke'>,
+): Promise<boolean> {
+  const pkg = packageOf(store, id);
+  for (const file of plan.files) await store.putFile(inputKey(file.sha256), file.path);
+  const grid = toJson(plan.grid);
+  const campaign = toJson({
+    formatVersion: 1,
+    id,
+    name: plan.grid.name,
+    createdAt,
+    seatrialVersion: version,
+    gridSha256: sha256(grid),
+    smoke,
+    inputs: plan.inputs,
+  } satisfies Campaign);
+  const ours = (await pkg.putIfAbsent(keys.campaign, campaign)) || String(await pkg.get(keys.campaign)) === campaign;
+  if (ours) await Promise.all([pkg.put(keys.grid, grid), pkg.put(keys.plan, plan.planYaml)]);
+  return ours;
+}
+
+/** `queue`: the epoch goes to the shared task queue even on the embedded server. */
+export function newClaim(id: string, epoch: number, queue = false, token = randomBytes(4).toString('hex')): Claim {
+  return {
+    formatVersion: 1,
+    epoch,
+    token,
+    claimedAtMs: Date.now(),
+    claimant: markOf(process.pid),
+    temporal: clusterSettings() ? 'cluster' : queue ? 'served' : 'embedded',
+    workflowId: `${id}/${epoch}-${token}`,
+  };
+}

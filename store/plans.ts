@@ -1,0 +1,65 @@
+import { z } from 'zod';
+import { InputError } from '../core/errors.js';
+import { inputFileSchema } from '../core/grid/scenario.js';
+import { listed } from '../core/plan/mistakes.js';
+import { readAllJson, readJson, sha256, toJson } from './documents.js';
+import type { Store } from './store.js';
+
+const PLANS = 'plans/';
+
+const scalar = z.union([z.string(), z.number(), z.boolean()]);
+
+const declaredInputSchema = z.object({
+  default: scalar.optional(),
+  choices: z.array(scalar).optional(),
+  pattern: z.string().optional(),
+  description: z.string().optional(),
+  /** Whether a caller may give it a value other than its default. */
+  settable: z.boolean(),
+});
+export type DeclaredInput = z.infer<typeof declaredInputSchema>;
+
+const storedFileSchema = z.object({
+  file: inputFileSchema,
+  contents: z.object({ rows: z.number(), media: z.array(z.enum(['image', 'audio'])), hasImageUrls: z.boolean() }),
+});
+
+/** A plan as it was written, with all that loading it would ask of the disk around it. */
+const registeredSchema = z.object({
+  formatVersion: z.literal(1),
+  name: z.string(),
+  question: z.string().optional(),
+  registeredAt: z.string(),
+  inputs: z.record(z.string(), declaredInputSchema),
+  text: z.string(),
+  file: z.string(),
+  dir: z.string(),
+  /** The prompts, traces, data sets and media that it can name. Their contents lie in `inputs/`. */
+  files: z.record(z.string(), storedFileSchema),
+  /** The models and tokenizers that lay beside it, and so are no hub names. */
+  beside: z.array(z.string()),
+});
+export type Registered = z.infer<typeof registeredSchema>;
+
+/** A plan's name is the user's own text. */
+export const nameKey = (name: string): string => sha256(name).slice(0, 20);
+
+const planKey = (name: string): string => `${PLANS}${nameKey(name)}.json`;
+
+export const writeRegistered = (store: Store, plan: Registered): Promise<void> =>
+  store.put(planKey(plan.name), toJson(plan));
+
+export const allRegistered = async (store: Store): Promise<Registered[]> =>
+  (await readAllJson(store, PLANS, registeredSchema)).sort((a, b) => a.name.localeCompare(b.name));
+
+export const findRegistered = (store: Store, name: string): Promise<Registered | undefined> =>
+  readJson(store, planKey(name), registeredSchema);
+
+export async function readRegistered(store: Store, name: string): Promise<Registered> {
+  const found = await findRegistered(store, name);
+  if (found) return found;
+  const known = (await allRegistered(store)).map((plan) => plan.name);
+  const others = known.length > 0 ? `Registered: ${listed(known)}.` : 'None is.';
+  const message = `No plan ${JSON.stringify(name.slice(0, 200))} is registered. ${others}`;
+  throw new InputError([{ path: 'plan', message }]);
+}

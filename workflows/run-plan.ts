@@ -1,0 +1,33 @@
+import { ApplicationFailure, executeChild, uuid4 } from '@temporalio/workflow';
+import type { PlanRequest } from '../activities/registry/activities.js';
+import type { Outcome } from '../activities/report/activities.js';
+import { describeProblem } from '../core/errors.js';
+import { anywhere } from './activities.js';
+import { campaign } from './campaign.js';
+import { troubleOf } from './failures.js';
+import { childOptions } from './scopes.js';
+
+/** Runs a registered plan. Schedules and other services start it by name: keep its argument and result as they are. */
+export async function runPlan(request: PlanRequest): Promise<Outcome> {
+  const occasion = { atMs: Date.now(), token: uuid4().slice(0, 8) };
+  const submitted = await anywhere.submitPlan(request, occasion);
+  if ('refused' in submitted) {
+    const message = submitted.refused.map(describeProblem).join('\n');
+    throw ApplicationFailure.nonRetryable(message, 'InputError', submitted.refused);
+  }
+  const { campaign: id, workflowId } = submitted;
+  let cause = 'Its workflow ended without a report.';
+  const outcome = await executeChild(campaign, {
+    ...childOptions,
+    workflowId,
+    args: [{ campaign: id, epoch: 1 }],
+  }).catch((error: unknown) => {
+    const { kind, message } = troubleOf(error);
+    if (kind === 'Cancelled') throw error;
+    cause = message;
+  });
+  // A resume ends the first workflow. This one stays open meanwhile, so that a schedule starts nothing beside it.
+  const last = outcome ?? (await anywhere.awaitSuccessor(id));
+  if (last) return last;
+  throw ApplicationFailure.nonRetryable(`Campaign ${id} stopped: ${cause}`, 'CampaignStopped', id);
+}
