@@ -3,7 +3,7 @@ import { apis } from '../grid/deployment.js';
 import { isMap } from '../plan/mistakes.js';
 import { amount, duration, keys, oneOf, text, variableName, webAddress, whole, yesOrNo } from '../plan/values.js';
 
-export const normaliserNames = ['basic', 'whitespace'] as const;
+export const normaliserNames = ['basic', 'no-punctuation', 'none'] as const;
 export type NormaliserName = (typeof normaliserNames)[number];
 
 export const MAX_SCORE = 10;

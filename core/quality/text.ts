@@ -20,3 +20,12 @@ export const unfenced = (text: string): string =>
 
 export const comparable = (text: string, ignoreCase: boolean): string =>
   (ignoreCase ? text.toLowerCase() : text).normalize('NFC').trim();
+
+const KEPT = { start: 200, end: 120 };
+
+/** A text short enough to show. Its end is kept too, since that is where a result stands. */
+export function bothEnds(text: string): string {
+  const whole = text.trim();
+  if (whole.length <= KEPT.start + KEPT.end + 3) return whole;
+  return [whole.slice(0, KEPT.start), whole.slice(-KEPT.end)].join(' … ').replace(/\p{Surrogate}/gu, '');
+}

@@ -1,12 +1,11 @@
+import type { Grade } from '../../formats/quality.js';
 import type { Item } from '../item.js';
 
-export interface Mark {
-  /** Absent for a pass. `bad-format`: no answer of the kind asked for could be found in the text. */
-  fault?: 'wrong' | 'bad-format';
+export interface Mark extends Pick<Grade, 'score' | 'followed'> {
+  /** Absent for a pass. `badFormat`: no answer of the kind asked for could be found in the text. */
+  fault?: 'wrong' | 'badFormat';
   /** What was found in place of the reference. */
   note?: string;
-  /** IFEval's verdict on each instruction. */
-  followed?: { strict: boolean[]; loose: boolean[] };
 }
 
 /** Takes a row, and gives what marks an answer to it. Throws a message for a row that cannot be marked. */
@@ -15,4 +14,4 @@ export type Marker = (item: Item) => (answer: string) => Mark;
 export const passIf = (isRight: boolean, note?: string): Mark =>
   isRight ? {} : { fault: 'wrong', ...(note && { note }) };
 
-export const badFormat = (note: string): Mark => ({ fault: 'bad-format', note });
+export const badFormat = (note: string): Mark => ({ fault: 'badFormat', note });

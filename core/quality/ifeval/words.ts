@@ -18,7 +18,9 @@ const TOKEN_BREAK = /[\s,;:!?()[\]{}<>"“”‘’*@#$%&]|--|\.\.\.|(?=n't\b|'(
 export const capitalWordCount = (text: string): number => text.split(TOKEN_BREAK).filter(isUpperCase).length;
 
 const ABBREVIATION = /^(mrs?|ms|dr|prof|st|jr|sr|vs|inc|corp|co|ltd|gen|sen|rep|([a-z]\.){1,3}[a-z])$/i;
-const TITLE = /^(mrs?|ms|dr|prof|st|vs|[a-z])$/i;
+const INITIAL = /^\p{Lu}$/u;
+/** A number or a small letter may label an entry of a list. */
+const LABEL = /^(\d[\d,.-]*|\p{Ll})$/u;
 
 /** Whether a word ends a sentence, given the next. After Kiss and Strunk's Punkt, without its trained lists. */
 function endsSentence(word: string, next: string): boolean {
@@ -26,8 +28,8 @@ function endsSentence(word: string, next: string): boolean {
   if (closed || /[?!]$/.test(word)) return !/\.\.[^.]*$/.test(word);
   if (!word.endsWith('.') || word.endsWith('..')) return false;
   const stem = word.slice(0, -1).replace(/^[("'[*]+/, '');
-  if (TITLE.test(stem) || ABBREVIATION.test(stem)) return false;
-  return !/^\d[\d,.-]*$/.test(stem) || !/^\p{Ll}/u.test(next);
+  if (INITIAL.test(stem) || ABBREVIATION.test(stem)) return false;
+  return !LABEL.test(stem) || !/^\p{Ll}/u.test(next);
 }
 
 export function sentenceCount(text: string): number {

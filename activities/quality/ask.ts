@@ -1,0 +1,95 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Verdict } from '../../core/formats/quality.js';
+import type { Failure } from '../../core/formats/record.js';
+import type { Scenario } from '../../core/grid/scenario.js';
+import { tallyCost } from '../../core/metrics/cost.js';
+import { milliseconds } from '../../core/plan/values.js';
+import type { Brief } from '../../core/quality/brief.js';
+import { withoutReasoning } from '../../core/quality/grade.js';
+import { wasCapped } from '../../core/quality/modes.js';
+import type { JudgeSpec } from '../../core/quality/spec.js';
+import { bothEnds } from '../../core/quality/text.js';
+import { readSecret, redact } from '../../core/secrets.js';
+import type { Field, Message } from '../load/dialects/dialect.js';
+import { dialects } from '../load/dialects/index.js';
+import type { Target } from '../load/job.js';
+import { ReplyReader } from '../load/reply/reader.js';
+import { Reply } from '../load/reply/reply.js';
+import { encoderFor } from '../load/request.js';
+import { createPool } from '../load/wire/pool.js';
+import { routeTo } from '../load/wire/route.js';
+
+const RETRY_AFTER_MS = [500, 2000];
+/** For a judge that reports no usage: a budget must still see its spend. */
+const CHARS_PER_TOKEN = 4;
+
+/** Failures that cost nothing and may pass. A timeout may have been paid for, and waits for a resume. */
+const isPassing = ({ kind, status = 0 }: Failure) => kind === 'connect' || status === 429 || status >= 500;
+
+function verdictOf(judge: JudgeSpec, brief: Brief, reply: Reply, secrets: string[]): Verdict {
+  const { failure, finishReason, counts, text } = reply;
+  if (failure && failure.kind !== 'empty') {
+    const reason = failure.status ? `HTTP ${failure.status}: ${failure.message}` : failure.message;
+    return { formatVersion: 1, failure: 'request', reason };
+  }
+  const inputTokens = counts.input ?? Math.ceil((brief.system.length + brief.user.length) / CHARS_PER_TOKEN);
+  const outputTokens = counts.output ?? Math.ceil(reply.outputChars / CHARS_PER_TOKEN);
+  const tally = { ok: 1, failed: 0, inputTokens, outputTokens, reportedCost: counts.cost };
+  const cost = judge.price || counts.cost !== undefined ? tallyCost(tally, judge) : undefined;
+  const spent = { formatVersion: 1, inputTokens, outputTokens, cost } as const;
+  if (wasCapped(finishReason)) {
+    return { ...spent, failure: 'unreadable', reason: `its reply ran into maxTokens (${judge.maxTokens})` };
+  }
+  const words = withoutReasoning(text.a);
+  const score = brief.scoreIn(words);
+  const reason = bothEnds(redact(words, secrets)) || 'its reply was empty';
+  return score === undefined ? { ...spent, failure: 'unreadable', reason } : { ...spent, score, reason };
+}
+
+/** What asks one judge for verdicts. Throws when its key is not set. */
+export function judgeClient(judge: JudgeSpec, scenario: Scenario, signal: AbortSignal) {
+  const { url, api, model, apiKeyEnv, maxTokens, body = {} } = judge;
+  const apiKey = apiKeyEnv && readSecret(apiKeyEnv, process.env);
+  const target: Target = { url, api, model, apiKey, headers: {}, secrets: apiKey ? [apiKey] : [] };
+  const route = routeTo(target);
+  // OpenAI's reasoning models refuse both of these, and say so.
+  const taken = { max_tokens: true, temperature: true };
+
+  async function send(messages: Message[]): Promise<Reply> {
+    signal.throwIfAborted();
+    const fields: Field[] = [taken.max_tokens ? 'max_tokens' : 'max_completion_tokens'];
+    const sampling: Scenario['sampling'] = taken.temperature ? { temperature: 0 } : {};
+    const settings = { ...scenario, streaming: false, adapter: undefined, sampling, body };
+    const request = encoderFor(target, settings, fields)(messages, { maxTokens, force: false });
+    const [reply, pool] = [new Reply(target.secrets, true), createPool(route)];
+    const receiver = new ReplyReader(reply, dialects[api], false);
+    const stop = AbortSignal.any([signal]);
+    stop.addEventListener('abort', pool.close);
+    try {
+      await pool.exchange({ request, receiver, timeoutMs: milliseconds(judge.timeout), maySend: () => true });
+    } finally {
+      stop.removeEventListener('abort', pool.close);
+      pool.close();
+    }
+    if (reply.failure || !reply.over) signal.throwIfAborted();
+    return reply;
+  }
+
+  return async function ask(brief: Brief, tries = 0): Promise<Verdict> {
+    const sent = (['max_tokens', 'temperature'] as const).filter((field) => taken[field]);
+    const reply = await send([
+      { role: 'system', content: brief.system },
+      { role: 'user', content: brief.user },
+    ]);
+    const { failure } = reply;
+    const refused = failure?.status === 400 && sent.find((field) => failure.message.includes(`'${field}'`));
+    if (refused) {
+      taken[refused] = false;
+      return ask(brief, tries);
+    }
+    const pauseMs = failure && isPassing(failure) && RETRY_AFTER_MS[tries];
+    if (!pauseMs) return verdictOf(judge, brief, reply, target.secrets);
+    await sleep(pauseMs * (failure.status === 429 ? 10 : 1), undefined, { signal });
+    return ask(brief, tries + 1);
+  };
+}
