@@ -1,8 +1,10 @@
 import { breakEvens } from './answer/break-even.js';
 import { type Capacity, capacitiesOf, passes, type Standing, standingsOf } from './answer/capacity.js';
 import { clip, counted, loadPhrase, obstaclePhrase, trafficPhrase, yieldPhrase } from './answer/phrases.js';
-import { distortionOf, type Findings, peakOf, seriesOf } from './answer/series.js';
-import { type WorkingPoint, workingPoints } from './answer/working-point.js';
+import { qualitySentences } from './answer/quality.js';
+import { distortionOf, type Findings, peakOf, qualityResults, type Series, seriesOf } from './answer/series.js';
+import { leadingPoint, type WorkingPoint, workingPoints } from './answer/working-point.js';
+import { heldBy, SPEED } from './answer/yields.js';
 import type { Result } from './formats/summary.js';
 import { formatNumber, formatValue } from './metrics/format.js';
 
@@ -11,6 +13,8 @@ export function caveatOf({ status, smoke, results }: Findings): string {
   if (smoke) return 'This smoke run sent only a few requests, so its figures show no capacity.';
   if (status === 'complete') return '';
   const done = results.filter((result) => result.status === 'complete').length;
+  const pending = results.some(({ quality }) => quality?.pending);
+  if (pending && done === results.length) return 'The campaign is incomplete: not every answer has been judged.';
   const state = status === 'cancelled' ? 'was cancelled' : 'is incomplete';
   return `The campaign ${state}: ${formatNumber(done)} of ${counted(results.length, 'result')} measured.`;
 }
@@ -47,6 +51,9 @@ function reach({ series, best, from, next }: Capacity): string {
   return `${alone ? 'at' : 'up to'} ${load}`;
 }
 
+const rulesMet = ({ qualityGap }: Series, all: string): string =>
+  qualityGap ? "all but the quality workload's rules" : all;
+
 function rivalry(winner: Standing, rivals: Standing[]): string {
   const { series, best } = winner.tightest;
   const rival = rivals[0]?.capacities.find((capacity) => capacity.series.shape === series.shape);
@@ -59,7 +66,7 @@ function rivalry(winner: Standing, rivals: Standing[]): string {
   }
   const load = rival.best.load === best?.load ? 'at that load too' : reach(rival);
   const gain = yieldPhrase(rival.best.result.metrics);
-  return `${subject} meets them ${load}${gain ? `, giving ${gain}` : ''}.`;
+  return `${subject} meets ${rulesMet(rival.series, 'them')} ${load}${gain ? `, giving ${gain}` : ''}.`;
 }
 
 function met(winner: Standing, rivals: Standing[], choice: string): string[] {
@@ -71,7 +78,7 @@ function met(winner: Standing, rivals: Standing[], choice: string): string[] {
   const among = !missed && capacities.length > 1 ? `, the tightest of ${capacities.length} request shapes` : '';
   const only = `It meets them on only ${winner.met.length} of ${capacities.length} request shapes`;
   return [
-    `${deployment} meets every rule ${reach(tightest)}${named ? ` on ${shape}${among}` : ''}${gain ? `, giving ${gain}` : ''}.`,
+    `${deployment} meets ${rulesMet(tightest.series, 'every rule')} ${reach(tightest)}${named ? ` on ${shape}${among}` : ''}${gain ? `, giving ${gain}` : ''}.`,
     doubt(tightest.best?.result),
     beyond(tightest),
     missed?.next
@@ -110,7 +117,7 @@ function unmet(standings: Standing[]): string[] {
 }
 
 function lead(first: Result, second: Result): string {
-  const name = 'throughput.output';
+  const name = heldBy(first.metrics, SPEED) ?? '';
   const [a, b] = [first.metrics[name], second.metrics[name]];
   if (!a || !b || distortionOf(second)) return '';
   const [low] = first.intervals?.[name] ?? [a];
@@ -123,25 +130,27 @@ function lead(first: Result, second: Result): string {
 
 /** With no rule to meet, the highest throughput is all that can be named. */
 function fastest(findings: Findings, peaks: WorkingPoint[]): string[] {
-  const top = peakOf(peaks);
+  const top = leadingPoint(peaks);
   if (!top) return [];
   const { deployment, metrics } = top.result;
   const alike = peaks.filter(({ series }) => series.shape === top.series.shape);
-  const second = peakOf(alike.filter((peak) => peak !== top));
+  const peers = alike.filter(({ series }) => series.qualityGap === top.series.qualityGap);
+  const second = peakOf(peers.filter((peak) => peak !== top));
+  const among = peers.length < alike.length ? ' of those that do best by the rules on quality' : '';
   const shape = alike.length < peaks.length ? ` on ${top.series.shape}` : '';
   const latency = ['ttft.p95', 'e2e.p95'].find((name) => name in metrics);
   const wait = latency ? `, with ${latency} ${formatValue(latency, metrics[latency] ?? 0)}` : '';
   const gain = yieldPhrase(metrics);
   const verb =
-    findings.results.filter(({ status }) => status === 'complete').length > 1
-      ? `gave the highest throughput, ${gain},`
+    peaks.flatMap(({ series }) => series.points).filter(({ result }) => result.status === 'complete').length > 1
+      ? `gave the highest throughput${among}, ${gain},`
       : `gave ${gain}`;
   return [
     `${deployment} ${gain ? verb : 'was measured'}${shape} at ${loadPhrase(top.series.axis, top.load)}${wait}.`,
     metrics['requests.failed'] ? `${counted(metrics['requests.failed'], 'request')} failed there.` : '',
     doubt(top.result) || (second ? lead(top.result, second.result) : ''),
     choiceAt(top.result, findings, peaks),
-    'No success rule was checked.',
+    findings.results.some(({ checks }) => checks.length) ? '' : 'No success rule was checked.',
   ];
 }
 
@@ -159,5 +168,12 @@ export function answerOf(findings: Findings): string {
     : best
       ? met(winner, rivals, choiceAt(best, findings, points))
       : unmet(standings);
-  return [caveatOf(findings), ...sentences].filter(Boolean).join(' ');
+  const quality = qualitySentences(findings);
+  if (qualityResults(findings).length < findings.results.length) {
+    return [caveatOf(findings), ...sentences, ...quality].filter(Boolean).join(' ');
+  }
+  // With quality workloads alone, the answers are the news. One load of each shows no capacity.
+  const swept = series.some(({ points }) => points.length > 1);
+  const load = winner && !swept ? sentences.slice(0, best ? 1 : 0) : sentences;
+  return [caveatOf(findings), ...quality, ...load].filter(Boolean).join(' ');
 }

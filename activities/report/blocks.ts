@@ -9,6 +9,7 @@ export type Block =
   | { kind: 'code'; text: string }
   | { kind: 'facts'; facts: { label: string; text: string }[] }
   | { kind: 'charts'; legend: Legend[]; charts: Chart[] }
+  | { kind: 'pictures'; sets: { title: string; sources: string[] }[] }
   | { kind: 'fold'; title: string; blocks: Block[] }
   | Table;
 

@@ -1,5 +1,7 @@
 import { clip } from '../../core/answer/phrases.js';
+import { intervalPhrase } from '../../core/answer/quality.js';
 import type { Axis } from '../../core/answer/series.js';
+import { heldBy } from '../../core/answer/yields.js';
 import type { Result } from '../../core/formats/summary.js';
 import { formatNumber, formatValue } from '../../core/metrics/format.js';
 import { findMetric } from '../../core/metrics/table.js';
@@ -11,6 +13,14 @@ const STEADY_TOLERANCE = 0.1;
 const shortLabels: Record<string, string> = {
   'throughput.output': 'Output',
   'throughput.requests': 'Requests',
+  'asr.rtfx': 'Speed',
+  'asr.wer': 'WER',
+  'asr.cer': 'CER',
+  'image.perSecond': 'Images',
+  'embedding.perSecond': 'Embeddings',
+  'cost.perAudioHour': 'Per hour of audio',
+  'cost.perImage': 'Per image',
+  'cost.perMillionEmbeddings': 'Per 1M embeddings',
   'e2e.p95': 'End-to-end p95',
   'cost.perMillionOutput': 'Per 1M output',
 };
@@ -38,8 +48,10 @@ export function figureCell(result: Result | undefined, metric: string): Cell | u
   // A share of a figure that is itself a percentage could be read two ways.
   const relative = value > 0 && !['%', 'fraction'].includes(findMetric(metric)?.unit ?? '');
   const steady = steadyValue(result, metric);
+  // A pass rate's interval is lopsided near 0 and 100%.
+  const ends = metric.startsWith('quality.') && intervalPhrase(result, metric);
   const notes = [
-    spread > 0 && `± ${relative ? shareText(spread / value) : formatValue(metric, spread)}`,
+    ends || (spread > 0 && `± ${relative ? shareText(spread / value) : formatValue(metric, spread)}`),
     steady !== undefined && `steady ${formatValue(metric, steady)}`,
   ];
   const verdicts = result.checks.filter((check) => check.metric === metric).map(({ verdict }) => verdict);
@@ -100,5 +112,10 @@ export function someOf(names: string[], limit = 3): string {
 export const firstMeasured = (results: Result[], metrics: string[]): string[] =>
   metrics.filter((metric) => results.some((result) => metric in result.metrics)).slice(0, 1);
 
-export const SPEED = ['throughput.output', 'throughput.requests'];
+/** For each result the first of these that it holds, so that a table of several modalities leaves none of them blank. */
+export const eachMeasured = (results: Result[], metrics: string[]): string[] => {
+  const held = new Set(results.map((result) => heldBy(result.metrics, metrics)));
+  return metrics.filter((metric) => held.has(metric));
+};
+
 export const LATENCY = ['ttft.p95', 'ttft.p99', 'ttft.avg', 'e2e.p95', 'e2e.p99', 'e2e.avg'];

@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { type FileRef, fileRefSchema, trialSchema } from '../../core/formats/trial.js';
 import { DamagedError, readJson } from '../../store/documents.js';
-import { keys } from '../../store/layout.js';
+import { inputKey, keys } from '../../store/layout.js';
 import type { Store } from '../../store/store.js';
 import { importKeys } from '../import/keys.js';
+import { VERDICTS } from '../quality/verdicts.js';
 
 /** `manifest.json`: every file of a package but itself. */
 export const manifestSchema = z.object({
@@ -17,11 +18,17 @@ export type Manifest = z.infer<typeof manifestSchema>;
 
 export const READS_AT_ONCE = 16;
 
-export const documentKeys = { html: keys.report, markdown: 'report.md', csv: 'summary.csv', junit: 'junit.xml' };
+export const documentKeys = {
+  html: keys.report,
+  markdown: 'report.md',
+  csv: 'summary.csv',
+  grades: 'grades.csv',
+  junit: 'junit.xml',
+};
 
 const TOP_NAMES = new Set(
-  [...Object.values({ ...keys, ...documentKeys, ...importKeys }), keys.deployment('')].flatMap((key) =>
-    typeof key === 'string' ? key.split('/', 1) : [],
+  [...Object.values({ ...keys, ...documentKeys, ...importKeys }), keys.deployment(''), inputKey(''), VERDICTS].flatMap(
+    (key) => (typeof key === 'string' ? key.split('/', 1) : []),
   ),
 );
 

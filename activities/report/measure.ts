@@ -2,6 +2,8 @@ import pLimit from 'p-limit';
 import type { z } from 'zod';
 import type { TrialEvidence } from '../../core/formats/evidence.js';
 import { type Launch, launchSchema } from '../../core/formats/launch.js';
+import type { Grade } from '../../core/formats/quality.js';
+import type { RequestRecord } from '../../core/formats/record.js';
 import type { Result } from '../../core/formats/summary.js';
 import { setbackSchema, type Trial } from '../../core/formats/trial.js';
 import type { Deployment } from '../../core/grid/deployment.js';
@@ -9,12 +11,15 @@ import { type Grid, rulesFor } from '../../core/grid/grid.js';
 import type { Scenario } from '../../core/grid/scenario.js';
 import { pricesOf } from '../../core/metrics/cost.js';
 import { type TrialContext, type TrialFigures, trialMeter } from '../../core/metrics/trial.js';
+import { type Graded, gradeFigures } from '../../core/quality/figures.js';
 import { buildResult } from '../../core/results/result.js';
 import { DamagedError, readJson } from '../../store/documents.js';
-import { keys } from '../../store/layout.js';
+import { inputKey, keys } from '../../store/layout.js';
 import { readLines } from '../../store/records.js';
 import type { Store } from '../../store/store.js';
 import { readTrial } from '../../store/trials.js';
+import { type Grading, gradings } from '../quality/grading.js';
+import { readVerdicts, type Verdicts } from '../quality/verdicts.js';
 
 export type OnDamage = (key: string, message: string) => void;
 
@@ -29,6 +34,9 @@ export interface PackageReader {
   attempt<T>(key: string, read: () => Promise<T>): Promise<{ value?: T; damage?: string }>;
   document<T>(key: string, schema: z.ZodType<T>): Promise<T | undefined>;
   alone<T>(work: () => Promise<T>): Promise<T>;
+  verdicts(): Promise<Verdicts>;
+  /** Has no value for a scenario that is not graded. */
+  grading(scenario: Scenario): Promise<{ value?: Grading; damage?: string }>;
 }
 
 export function packageReader(pkg: Store, onDamage?: OnDamage): PackageReader {
@@ -45,11 +53,23 @@ export function packageReader(pkg: Store, onDamage?: OnDamage): PackageReader {
       return { damage };
     }
   };
+  const document: PackageReader['document'] = async (key, schema) =>
+    (await attempt(key, () => readJson(pkg, key, schema))).value;
+  const gradingOf = gradings(pkg);
+  let stored: Promise<Verdicts> | undefined;
+  const verdicts = () => (stored ??= readVerdicts(pkg, document));
   return {
     pkg,
     attempt,
-    document: async (key, schema) => (await attempt(key, () => readJson(pkg, key, schema))).value,
+    document,
     alone: pLimit(1),
+    verdicts,
+    async grading({ dataset, grader }) {
+      if (!dataset || !grader) return {};
+      // Read before the attempt begins: their reads need places under the same limit.
+      const known = await verdicts();
+      return attempt(inputKey(dataset.sha256), () => gradingOf(dataset, grader, known));
+    },
   };
 }
 
@@ -73,12 +93,29 @@ export async function readServed(reader: PackageReader, grid: Grid, deployment: 
   };
 }
 
-async function measureTrial({ pkg, alone }: PackageReader, trial: Trial, context: TrialContext): Promise<TrialFigures> {
+const byRow = (a: Grade, b: Grade): number => a.row - b.row;
+
+async function measureTrial(
+  { pkg, alone }: PackageReader,
+  trial: Trial,
+  context: TrialContext,
+  grading?: Grading,
+): Promise<TrialFigures> {
   async function measure(): Promise<TrialFigures> {
     const meter = trialMeter(trial);
-    for (const share of trial.shares) await readLines(pkg, share.records, meter.recordsOf(share));
+    const grades: Grade[] = [];
+    for (const share of trial.shares) {
+      const fold = meter.recordsOf(share);
+      await readLines(pkg, share.records, (record: RequestRecord) => {
+        fold(record);
+        if (grading && !record.warmup) grades.push(grading.grade(record));
+      });
+    }
     for (const file of trial.telemetry) await readLines(pkg, file, meter.addSample);
-    return meter.finish(context);
+    const figures = meter.finish(context);
+    if (!grading) return figures;
+    const metrics = { ...figures.metrics, ...gradeFigures(grades, grading.grader) };
+    return { ...figures, metrics, grades: grades.sort(byRow) };
   }
   const requests = trial.shares.reduce((sum, { tally }) => sum + tally.ok + tally.failed, 0);
   return requests > LARGE_TRIAL || trial.telemetry.some(({ bytes }) => bytes > 2 ** 18) ? alone(measure) : measure();
@@ -96,6 +133,7 @@ export interface Measured {
   /** Those with damaged records too, since they were paid for. */
   trials: Trial[];
   evidence: TrialEvidence[];
+  graded?: Graded;
 }
 
 export async function measureScenario(reader: PackageReader, served: Served, scenario: Scenario): Promise<Measured> {
@@ -103,14 +141,15 @@ export async function measureScenario(reader: PackageReader, served: Served, sce
   const [id, code] = [deployment.id, scenario.code];
   const rules = rulesFor(grid, id, scenario);
   const context = { ...pricesOf(grid, deployment), asked: rules.map(({ metric }) => metric) };
+  const { value: grading, damage: lostDataset } = await reader.grading(scenario);
 
   const repeats = await Promise.all(
     Array.from({ length: scenario.repeats }, async (_, before): Promise<Repeat> => {
       const key = keys.trial(id, code, before + 1);
       const { value: trial, damage } = await reader.attempt(key, () => readTrial(reader.pkg, id, code, before + 1));
-      if (!trial) return { damage };
+      if (!trial || lostDataset) return { trial, damage: damage ?? lostDataset };
       const launch = launches.find((candidate) => candidate.id === trial.launch);
-      const read = await reader.attempt(key, () => measureTrial(reader, trial, { ...context, launch }));
+      const read = await reader.attempt(key, () => measureTrial(reader, trial, { ...context, launch }, grading));
       return { trial, figures: read.value, damage: read.damage };
     }),
   );
@@ -120,18 +159,22 @@ export async function measureScenario(reader: PackageReader, served: Served, sce
       ? await reader.document(keys.scenarioSetback(id, code), setbackSchema)
       : undefined;
 
+  const grades = counted.flatMap(({ figures }) => figures.grades ?? []).sort(byRow);
+  const graded = grading && grades.length > 0 ? { grader: grading.grader, items: grading.items, grades } : undefined;
   const result = buildResult({
     deployment: id,
     scenario,
     rules,
     trials: counted.map(({ figures }) => figures),
+    graded,
     restarts: launches.filter(({ restartFor }) => restartFor === code).length,
     damage: repeats.find(({ damage }) => damage)?.damage,
     // A lost deployment says nothing about a load that it never met, so a search must not take it for a limit.
     setback: own?.message ?? (scenario.searchOf ? undefined : served.setback),
   });
-  const evidence = counted.map(({ trial: { repeat }, figures: { distributions, timeline } }) => {
-    return { deployment: id, scenario: code, repeat, path: keys.trialDir(id, code, repeat), distributions, timeline };
+  const evidence = counted.map(({ trial: { repeat }, figures: { distributions, timeline, grades, thumbnails } }) => {
+    const path = keys.trialDir(id, code, repeat);
+    return { deployment: id, scenario: code, repeat, path, distributions, timeline, grades, thumbnails };
   });
-  return { scenario, result, trials: repeats.flatMap(({ trial }) => trial ?? []), evidence };
+  return { scenario, result, trials: repeats.flatMap(({ trial }) => trial ?? []), evidence, graded };
 }

@@ -6,6 +6,7 @@ import type { Result, SearchSummary, Summary } from '../../core/formats/summary.
 import { type Grid, gridSchema } from '../../core/grid/grid.js';
 import type { Scenario } from '../../core/grid/scenario.js';
 import { compareCodes } from '../../core/order.js';
+import { versusBaseline } from '../../core/quality/baseline.js';
 import { campaignMetrics, campaignStatus, campaignVerdict, deploymentSummary } from '../../core/results/campaign.js';
 import { nextProbe, unfinishedSearch } from '../../core/search/next.js';
 import { requireJson } from '../../store/documents.js';
@@ -60,6 +61,16 @@ async function readDeployment(reader: PackageReader, served: Served, scenarios: 
 
 const byCode = (a: Scenario, b: Scenario): number => compareCodes(a.code, b.code);
 
+function compareAnswers(measured: Measured[], baseline: string | undefined): void {
+  const bases = measured.filter(({ result }) => result.deployment === baseline);
+  const byScenario = new Map(bases.map(({ scenario, graded }) => [scenario.code, graded]));
+  for (const { result, graded } of measured) {
+    const base = byScenario.get(result.scenario);
+    if (result.quality && graded && base && base !== graded)
+      result.quality.versusBaseline = versusBaseline(graded, base);
+  }
+}
+
 async function readFolder<T>(reader: PackageReader, prefix: string, schema: z.ZodType<T>): Promise<T[]> {
   const files = (await reader.pkg.list(prefix)).filter(({ key }) => key.endsWith('.json'));
   const documents = await Promise.all(files.map(({ key }) => reader.document(key, schema)));
@@ -87,6 +98,7 @@ export async function summarisePackage(
   const measured = outcomes.flatMap(({ results }) => results);
   for (const { scenario } of measured) scenarios.set(scenario.code, scenario);
   const searches = outcomes.flatMap((outcome) => outcome.searches);
+  compareAnswers(measured, grid.baseline);
 
   // An ending that later work has overtaken belongs to a run that was resumed since.
   const last = endings.sort((a, b) => a.epoch - b.epoch).at(-1);
@@ -108,7 +120,7 @@ export async function summarisePackage(
     smoke: campaign.smoke || undefined,
     seed: grid.seed,
     baseline: grid.baseline,
-    metrics: campaignMetrics(grid, holds, outcomes),
+    metrics: campaignMetrics(grid, holds, outcomes, (await reader.verdicts()).cost),
     deployments: outcomes.map((outcome) => deploymentSummary(grid, outcome)),
     scenarios: [...scenarios.values()].sort(byCode),
     results: measured.map(({ result }) => result),

@@ -1,6 +1,7 @@
 import { type Capacity, capacitiesOf, type Standing, standingsOf } from '../../core/answer/capacity.js';
-import { groupBy, peakOf, type Series, seriesOf } from '../../core/answer/series.js';
-import { type WorkingPoint, workingPoints } from '../../core/answer/working-point.js';
+import { groupBy, type Series, seriesOf } from '../../core/answer/series.js';
+import { leadingPoint, type WorkingPoint, workingPoints } from '../../core/answer/working-point.js';
+import { speedIn } from '../../core/answer/yields.js';
 import type { TrialEvidence } from '../../core/formats/evidence.js';
 import type { Launch } from '../../core/formats/launch.js';
 import type { Result, Summary } from '../../core/formats/summary.js';
@@ -54,10 +55,10 @@ export function viewOf(material: Material): View {
   const points = workingPoints(series, capacities);
   const featured = standings.length
     ? points.find(({ result }) => result === standings[0]?.tightest.best?.result)
-    : peakOf(points);
+    : leadingPoint(points);
 
   const colouredBy = new Set(series.map(({ deployment }) => deployment)).size > 1 ? 'deployment' : 'shape';
-  const speed = ({ result }: WorkingPoint): number => result.metrics['throughput.output'] ?? 0;
+  const speed = ({ result }: WorkingPoint): number => speedIn(result.metrics);
   const ranked = [
     featured?.series[colouredBy],
     ...(colouredBy === 'deployment' ? [summary.baseline, ...standings.map(({ deployment }) => deployment)] : []),

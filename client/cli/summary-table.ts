@@ -4,6 +4,7 @@ import { standingOf, type Tone } from '../../core/answer/outcome.js';
 import { clip } from '../../core/answer/phrases.js';
 import { groupBy, seriesOf } from '../../core/answer/series.js';
 import { workingPoints } from '../../core/answer/working-point.js';
+import { heldBy, SPEED, speedIn } from '../../core/answer/yields.js';
 import type { Result, Summary } from '../../core/formats/summary.js';
 import { formatNumber, formatValue } from '../../core/metrics/format.js';
 import { compareCodes } from '../../core/order.js';
@@ -13,12 +14,24 @@ import { table } from './table.js';
 const MAX_ROWS = 20;
 const CHOSEN_ROWS = 10;
 
-/** Each column shows the first of its metrics that was measured. The last ones give way when the terminal is narrow. */
+/** Of each group, a result shows the first metric that it has. The last ones give way when the terminal is narrow. */
 const COLUMNS: Record<string, string>[] = [
-  { 'throughput.output': 'tok/s', 'throughput.requests': 'req/s' },
+  {
+    'asr.rtfx': '× real time',
+    'image.perSecond': 'images/s',
+    'embedding.perSecond': 'embeddings/s',
+    'throughput.output': 'tok/s',
+    'throughput.requests': 'req/s',
+  },
+  { 'asr.wer': 'WER' },
   { 'ttft.p95': 'TTFT p95', 'e2e.p95': 'E2E p95' },
   { 'requests.failed': 'failed' },
-  { 'cost.perMillionOutput': '$/1M out' },
+  {
+    'cost.perMillionOutput': '$/1M out',
+    'cost.perAudioHour': '$/audio h',
+    'cost.perImage': '$/image',
+    'cost.perMillionEmbeddings': '$/1M emb',
+  },
   { 'tpot.p95': 'TPOT p95' },
   { 'e2e.p95': 'E2E p95' },
 ];
@@ -36,7 +49,7 @@ function chosenResults(summary: Summary): Result[] {
   const series = seriesOf(summary);
   const capacities = capacitiesOf(summary, series);
   const deciding = standingsOf(capacities).flatMap(({ tightest }) => [tightest.best, tightest.next]);
-  const speed = ({ metrics }: Result): number => metrics['throughput.output'] ?? 0;
+  const speed = ({ metrics }: Result): number => speedIn(metrics);
   const working = workingPoints(series, capacities)
     .map(({ result }) => result)
     .sort((a, b) => speed(b) - speed(a));
@@ -48,19 +61,19 @@ function chosenResults(summary: Summary): Result[] {
 export function resultTable(summary: Summary, width: number, style: Style): string {
   const results = chosenResults(summary);
   const shown = results.some(({ verdict, status }) => verdict !== 'none' || status !== 'complete');
-  const measured = (metric: string): boolean => results.some(({ metrics }) => metrics[metric]);
+  const measured = (metric: string): boolean =>
+    results.some(({ metrics }) => metrics[metric] || (metric === 'asr.wer' && metric in metrics));
   const columns = [
     ...new Map(
-      COLUMNS.flatMap((choices) =>
-        Object.entries(choices)
-          .filter(([metric]) => measured(metric))
-          .slice(0, 1),
-      ),
+      COLUMNS.flatMap((choices) => {
+        const held = new Set(results.map(({ metrics }) => heldBy(metrics, Object.keys(choices))));
+        return Object.entries(choices).filter(([metric]) => held.has(metric) && measured(metric));
+      }),
     ),
   ];
   if (!columns.length) return '';
   const figure = (metric: string, value?: number): string =>
-    value === undefined ? '-' : metric.startsWith('throughput.') ? formatNumber(value) : formatValue(metric, value);
+    value === undefined ? '-' : SPEED.includes(metric) ? formatNumber(value) : formatValue(metric, value);
   const draw = (count: number): string[] => {
     const drawn = columns.slice(0, count);
     const rows = results.map((result) => [

@@ -5,6 +5,7 @@ import { groupBy } from '../../core/answer/series.js';
 import type { Result, Summary } from '../../core/formats/summary.js';
 import { formatNumber, formatValue } from '../../core/metrics/format.js';
 import { plain } from './output.js';
+import { qualityTable } from './quality-table.js';
 import { colours, resultTable, type Style } from './summary-table.js';
 
 const MAX_ITEMS = 5;
@@ -91,6 +92,7 @@ export function summaryText(
     style('bold', wrap(clip(summary.question ?? summary.name, 500), width)),
     wrap(summary.answer, width),
     resultTable(summary, width, style),
+    qualityTable(summary, width, style),
     ...Object.entries(findingsOf(summary)).map(([title, findings]) => findingsText(title, findings, width, style)),
     style(colours[tone], wrap(`${text}. ${clip(summary.statusNote ?? '', 500)}`, width)),
   ]

@@ -1,5 +1,6 @@
 import type { SearchSummary } from '../formats/summary.js';
-import { type Findings, groupBy, type Point, type Series } from './series.js';
+import { type Findings, groupBy, type Point, qualityRank, type Series } from './series.js';
+import { speedIn, unitCostIn } from './yields.js';
 
 /** How far one series goes within the success rules. Only measured loads are named. */
 export interface Capacity {
@@ -68,10 +69,10 @@ export interface Standing {
 }
 
 const loadOf = ({ best }: Capacity): number => (best ? (best.load ?? 1) : 0);
-const speedOf = ({ best }: Capacity): number => best?.result.metrics['throughput.output'] ?? 0;
+const speedOf = ({ best }: Capacity): number => speedIn(best?.result.metrics);
 const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 
-/** Best first: most shapes met, then the heaviest loads, then the lowest cost, then the highest throughput. */
+/** Best first: by the rules on quality, then most shapes met, heaviest loads, lowest cost and highest throughput. */
 export function standingsOf(capacities: Capacity[]): Standing[] {
   const heaviest = new Map<string, number>();
   for (const capacity of capacities) {
@@ -85,13 +86,12 @@ export function standingsOf(capacities: Capacity[]): Standing[] {
       alike.toSorted(
         (a, b) => loadOf(a) - loadOf(b) || Number(!a.next) - Number(!b.next) || speedOf(a) - speedOf(b),
       )[0] ?? own[0];
-    const total = (metric: string, absent: number): number =>
-      sum(met.map(({ best }) => best?.result.metrics[metric] ?? absent));
     const score = [
+      met[0] ? qualityRank(met[0].series) : -1,
       met.length,
       sum(met.map((capacity) => loadOf(capacity) / (heaviest.get(capacity.series.shape) ?? 1))),
-      -total('cost.perMillionOutput', Number.POSITIVE_INFINITY),
-      total('throughput.output', 0),
+      -sum(met.map(({ best }) => unitCostIn(best?.result.metrics) ?? Number.POSITIVE_INFINITY)),
+      sum(met.map(speedOf)),
       own.filter(({ next }) => next?.result.verdict === 'inconclusive').length,
       own.filter(({ next }) => next?.result.status === 'complete').length,
     ];

@@ -1,6 +1,7 @@
 import type { Check, Metrics, Result } from '../formats/summary.js';
 import { formatNumber, formatValue } from '../metrics/format.js';
 import type { Axis } from './series.js';
+import { heldBy, SPEED, UNIT_COST, unitCosts } from './yields.js';
 
 export const counted = (count: number, noun: string): string =>
   `${formatNumber(count)} ${noun}${count === 1 ? '' : 's'}`;
@@ -20,14 +21,10 @@ export const trafficPhrase = (perHour: number): string => `${formatNumber(Number
 
 /** `1,234 tok/s for $0.42 per million output tokens`, or as much of it as was measured. */
 export function yieldPhrase(metrics: Metrics): string {
-  const speed = ['throughput.output', 'throughput.requests'].find((name) => name in metrics);
-  const cost = metrics['cost.perMillionOutput'];
-  return [
-    speed && formatValue(speed, metrics[speed] ?? 0),
-    cost !== undefined && `${formatValue('cost.perMillionOutput', cost)} per million output tokens`,
-  ]
-    .filter(Boolean)
-    .join(' for ');
+  const [speed, cost] = [heldBy(metrics, SPEED), heldBy(metrics, UNIT_COST)];
+  const shown = (name: string): string => formatValue(name, metrics[name] ?? 0);
+  const gain = [speed && shown(speed), cost && `${shown(cost)} per ${unitCosts[cost]}`].filter(Boolean).join(' for ');
+  return 'asr.wer' in metrics ? `${gain}, at a word error rate of ${shown('asr.wer')}` : gain;
 }
 
 const overshoot = ({ value = 0, bound }: Check): number => Math.abs(value - bound) / (bound || 1);

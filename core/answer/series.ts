@@ -1,6 +1,8 @@
 import type { Result, Summary } from '../formats/summary.js';
 import type { Scenario } from '../grid/scenario.js';
 import { compareCodes } from '../order.js';
+import { worstVerdict } from '../results/checks.js';
+import { speedIn } from './yields.js';
 
 export type Findings = Omit<Summary, 'answer'>;
 export type Axis = 'concurrency' | 'rate';
@@ -18,6 +20,8 @@ export interface Series {
   axis: Axis;
   /** The code of the search that chose the loads. */
   search?: string;
+  /** Set when the deployment's quality workload is not shown to meet its rules. */
+  qualityGap?: 'fail' | 'inconclusive';
   points: Point[];
 }
 
@@ -45,8 +49,30 @@ export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<
   return groups;
 }
 
-/** Sorted by shape; within a shape, deployments keep the plan's order. */
-export function seriesOf({ results, scenarios }: Findings): Series[] {
+export function qualityResults({ results, scenarios }: Findings): Result[] {
+  const codes = new Set(scenarios.filter(({ modality }) => modality === 'quality').map(({ code }) => code));
+  return results.filter(({ scenario }) => codes.has(scenario));
+}
+
+function qualityGapOf(graded: Result[], deployment: string): Series['qualityGap'] {
+  const verdict = worstVerdict(
+    graded.filter((result) => result.deployment === deployment).map(({ verdict }) => verdict),
+  );
+  return verdict === 'fail' || verdict === 'inconclusive' ? verdict : undefined;
+}
+
+/** Higher is better. */
+export const qualityRank = ({ qualityGap }: Series): number => (qualityGap ? (qualityGap === 'fail' ? 0 : 1) : 2);
+
+/**
+ * Sorted by shape; within a shape, deployments keep the plan's order. A quality workload's load is only a way to
+ * get its answers, so it makes series only where the plan has no other.
+ */
+export function seriesOf(findings: Findings): Series[] {
+  const { scenarios } = findings;
+  const graded = new Set(qualityResults(findings));
+  const others = findings.results.filter((result) => !graded.has(result));
+  const results = others.length ? others : findings.results;
   const byCode = new Map(scenarios.map((scenario) => [scenario.code, scenario]));
   const found = new Map<string, Series>();
   for (const result of results) {
@@ -59,7 +85,10 @@ export function seriesOf({ results, scenarios }: Findings): Series[] {
     series.points.push({ result, load: scenario?.trace ? undefined : scenario?.[axis] });
     found.set(key, series);
   }
-  for (const { points } of found.values()) points.sort((a, b) => (a.load ?? 0) - (b.load ?? 0));
+  for (const series of found.values()) {
+    series.points.sort((a, b) => (a.load ?? 0) - (b.load ?? 0));
+    if (others.length && graded.size) series.qualityGap = qualityGapOf([...graded], series.deployment);
+  }
   return [...found.values()].sort((a, b) => compareCodes(a.shape, b.shape));
 }
 
@@ -69,10 +98,9 @@ const DISTORTIONS = ['client-bound', 'load-not-reached', 'length-mismatch'];
 export const distortionOf = ({ warnings }: Result): string | undefined =>
   warnings.find(({ code }) => DISTORTIONS.includes(code))?.code;
 
-/** The point of highest output throughput, a distorted one only when there is no other. */
+/** The point of highest throughput, a distorted one only when there is no other. */
 export function peakOf<P extends Point>(points: P[]): P | undefined {
-  const speed = ({ result }: Point): number =>
-    result.metrics['throughput.output'] ?? result.metrics['throughput.requests'] ?? 0;
+  const speed = ({ result }: Point): number => speedIn(result.metrics);
   const measured = points.filter(({ result }) => result.status === 'complete');
   const sound = measured.filter(({ result }) => !distortionOf(result));
   return (sound.length ? sound : measured).toSorted((a, b) => speed(b) - speed(a))[0];

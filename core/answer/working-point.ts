@@ -1,5 +1,6 @@
 import type { Capacity } from './capacity.js';
-import { distortionOf, type Point, peakOf, type Series } from './series.js';
+import { distortionOf, type Point, peakOf, qualityRank, type Series } from './series.js';
+import { heldBy, SPEED } from './yields.js';
 
 /** The load by which a series is best described: the heaviest that meets the rules, or else the fastest. */
 export interface WorkingPoint extends Point {
@@ -16,4 +17,12 @@ export function workingPoints(all: Series[], capacities: Capacity[]): WorkingPoi
     if (!point) return [];
     return [{ ...point, series, sound: Boolean(best ?? !bests.has(series)) && !distortionOf(point.result) }];
   });
+}
+
+/** The fastest of the points whose deployments do best by the rules on quality. Speeds in unlike units are not compared. */
+export function leadingPoint(points: WorkingPoint[]): WorkingPoint | undefined {
+  const best = points.reduce((most, { series }) => Math.max(most, qualityRank(series)), 0);
+  const sound = points.filter(({ series }) => qualityRank(series) === best);
+  const unitOf = (point?: WorkingPoint) => heldBy(point?.result.metrics ?? {}, SPEED);
+  return peakOf(sound.filter((point) => unitOf(point) === unitOf(sound[0])));
 }

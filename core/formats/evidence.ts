@@ -1,4 +1,6 @@
-/** What charts need beyond the summary. Drawn from records and telemetry; small whatever their number. */
+import type { Grade } from './quality.js';
+
+/** What charts need beyond the summary. Drawn from records and telemetry; small, but for `grades`. */
 export interface TrialEvidence {
   deployment: string;
   scenario: string;
@@ -7,6 +9,10 @@ export interface TrialEvidence {
   path: string;
   /** Percentiles 0 to 100, one apart, in ms. */
   distributions: Partial<Record<'ttft' | 'tpot' | 'e2e', number[]>>;
+  /** For `quality`: what became of each row. */
+  grades?: Grade[];
+  /** For `image`: the first few, as data URLs. */
+  thumbnails?: string[];
   /** At most 60 equal buckets over the window. */
   timeline: {
     bucketS: number;

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { scenarioSchema } from '../grid/scenario.js';
 import { inventorySchema } from './launch.js';
+import { qualitySchema } from './quality.js';
 
 const checkVerdict = z.enum(['pass', 'fail', 'inconclusive']);
 const verdict = z.enum(['pass', 'fail', 'inconclusive', 'none']);
@@ -31,7 +32,7 @@ const resultSchema = z.object({
   error: z.string().optional(),
   verdict,
   metrics,
-  /** 95% intervals, with repeats. */
+  /** 95% intervals: over repeats, and for `quality` over rows. */
   intervals: z.record(z.string(), z.tuple([z.number(), z.number()])).optional(),
   /** Each trial's own figures, with repeats. */
   trials: z.array(metrics).optional(),
@@ -42,6 +43,7 @@ const resultSchema = z.object({
   limits: z.array(warningSchema),
   /** Why some telemetry is absent, and the like. */
   notes: z.array(z.string()),
+  quality: qualitySchema.optional(),
 });
 export type Result = z.infer<typeof resultSchema>;
 
@@ -105,7 +107,7 @@ export const summarySchema = z.object({
   smoke: z.boolean().optional(),
   seed: z.number().optional(),
   baseline: z.string().optional(),
-  /** Figures of the whole campaign: `cost.billed`. */
+  /** Figures of the whole campaign: `cost.billed` and `cost.judge`. */
   metrics,
   deployments: z.array(deploymentSummarySchema),
   scenarios: z.array(scenarioSchema),

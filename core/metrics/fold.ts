@@ -3,6 +3,8 @@ import type { Result } from '../formats/summary.js';
 import type { Scenario } from '../grid/scenario.js';
 import { Histogram } from '../statistics/histogram.js';
 import { TokenBins } from './bins.js';
+import { addMedia, noMedia } from './media.js';
+import { writesText } from './modalities.js';
 import { OK, type Row, Rows, STEADY } from './rows.js';
 
 const NONE = Number.NaN;
@@ -37,6 +39,7 @@ export function newFold(scenario: Scenario) {
     cache: { reported: 0, shared: 0, unasked: 0 },
     /** Dollars as reported, and the successes that reported none. */
     spend: { reported: 0, unreported: { requests: 0, isl: 0, osl: 0 } },
+    media: noMedia(),
     estimated: 0,
     hiddenTokens: 0,
     providers: new Set<string>(),
@@ -120,10 +123,14 @@ function addSuccess(fold: Fold, record: RequestRecord, row: Row): void {
 
 /** Takes the records of one of `shares` shares, whose clock began `offsetMs` after the trial's zero. */
 export function shareFolder(fold: Fold, offsetMs: number, shares: number): (record: RequestRecord) => void {
-  const { concurrency = 1, rampUpMs = 0, streaming, slo } = fold.scenario;
+  const { concurrency = 1, rampUpMs = 0, streaming, slo, modality } = fold.scenario;
+  const isText = writesText(modality);
   const openingWave = isOpenLoop(fold.scenario) ? 0 : Math.ceil(concurrency / shares);
   return (record) => {
     if (record.warmup) return;
+    if (!isText) addMedia(fold.media, record, fold.scenario);
+    // Left unknown, the output tokens would leave a priced embedding with no cost.
+    if (modality === 'embedding') record.osl = 0;
     const row = rowOf(record, offsetMs, streaming);
     fold.firstSentMs = Math.min(fold.firstSentMs, row.sent);
     fold.lastSentMs = Math.max(fold.lastSentMs, row.sent);

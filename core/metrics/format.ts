@@ -27,7 +27,10 @@ function percent(value: number): string {
 function withUnit(value: number, unit: Unit): string {
   switch (unit) {
     case 'count':
+    case 'score':
       return formatNumber(value);
+    case '× real time':
+      return formatNumber(value) + unit;
     case 'fraction':
       return percent(value * 100);
     case '%':

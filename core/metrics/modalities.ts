@@ -1,9 +1,12 @@
+import type { Modality } from '../grid/scenario.js';
 import type { GraderSpec } from '../quality/spec.js';
 
-const WRITES_TEXT = ['llm', 'vlm', 'audio', 'quality'];
+const WRITES_TEXT: Modality[] = ['llm', 'vlm', 'audio', 'quality'];
+
+export const writesText = (modality: Modality): boolean => WRITES_TEXT.includes(modality);
 
 /** Metrics that mean something for some modalities only. The first row that matches decides. */
-const owners: [RegExp, string[]][] = [
+const owners: [RegExp, Modality[]][] = [
   [/^quality\./, ['quality']],
   [/^asr\.|^cost\.perAudioHour$/, ['asr']],
   [/^image\.|^cost\.perImage$/, ['image']],
@@ -21,7 +24,7 @@ const graderOf = (metric: string): GraderSpec['kind'] | undefined =>
   metric.startsWith('quality.ifeval.') ? 'ifeval' : /^quality\.(judge|unjudged)/.test(metric) ? 'judge' : undefined;
 
 /** Whether a metric has a meaning for a kind of work. Without `grader`, any grader's metrics have one for `quality`. */
-export function appliesTo(metric: string, modality: string, grader?: Pick<GraderSpec, 'kind'>): boolean {
+export function appliesTo(metric: string, modality: Modality, grader?: Pick<GraderSpec, 'kind'>): boolean {
   const name = metric.replace(/^steady\./, '');
   if (grader && (graderOf(name) ?? grader.kind) !== grader.kind) return false;
   return owners.find(([pattern]) => pattern.test(name))?.[1].includes(modality) ?? true;

@@ -8,6 +8,10 @@ export type Unit =
   | 'req/s'
   | 'tok/s'
   | 'chars/s'
+  | 'images/s'
+  | 'embeddings/s'
+  | '× real time'
+  | 'score'
   | '%'
   | 'MiB'
   | 'MB/s'
@@ -83,6 +87,27 @@ export const quantities = {
   goodput: rate('Goodput', 'req/s', 'higher', 'Successes within slo per second of window; queue counts into ttft and e2e.'),
   sloAttainment: rate('SLO attainment', 'fraction', 'higher', 'Successes within slo, as a share of all requests.'),
 
+  'asr.rtfx': derived('Transcription speed', '× real time', 'higher', 'Seconds of audio transcribed per second of window.'),
+  'asr.wer': count('Word error rate', 'fraction', 'lower', 'Word edits over reference words, summed over the corpus. It can exceed 1.'),
+  'asr.cer': count('Character error rate', 'fraction', 'lower', 'The same over characters.'),
+  'image.perSecond': derived('Image throughput', 'images/s', 'higher', 'Images really returned per second of window.'),
+  'embedding.perSecond': derived('Embedding throughput', 'embeddings/s', 'higher', 'Embeddings really returned per second of window.'),
+
+  'quality.passRate': count('Pass rate', 'fraction', 'higher', 'Answers that pass, over all requests but those with an unjudged answer.'),
+  'quality.judgeScore': count("Judge's score", 'score', 'higher', 'The mean score of the answers, from 1 to 10.'),
+  'quality.ifeval.promptStrict': count('Prompts, strict', 'fraction', 'higher', 'Answers that follow all their IFEval instructions.'),
+  'quality.ifeval.promptLoose': count('Prompts, loose', 'fraction', 'higher', 'The same, forgiving a first line, a last line and asterisks.'),
+  'quality.ifeval.instructionStrict': count('Instructions, strict', 'fraction', 'higher', 'IFEval instructions that were followed.'),
+  'quality.ifeval.instructionLoose': count('Instructions, loose', 'fraction', 'higher', 'The same, forgiving a first line, a last line and asterisks.'),
+  'quality.passed': count('Passed', 'count', 'higher', 'Answers that pass.'),
+  'quality.wrong': count('Wrong', 'count', 'lower', 'Answers that fail in none of the following ways.'),
+  'quality.badFormat': count('Bad format', 'count', 'lower', 'Failing answers with no number, letter, match or JSON to mark.'),
+  'quality.truncated': count('Truncated', 'count', 'lower', 'Failing answers that ran into the output cap.'),
+  'quality.refusal': count('Refusals', 'count', 'lower', 'Failing answers that decline the task.'),
+  'quality.empty': count('Empty', 'count', 'lower', 'Answers with no text.'),
+  'quality.repetition': count('Repetition', 'count', 'lower', 'Failing answers that end in a loop.'),
+  'quality.unjudged': count('Unjudged', 'count', 'lower', 'Answers on which the judge gave no verdict.'),
+
   startup: launch('Start-up', 's', 'lower', 'From launch to ready.'),
   coldStart: launch('Cold start', 'ms', 'lower', 'The TTFT of the very first generation, kept out of all else.'),
 
@@ -113,6 +138,10 @@ export const quantities = {
   'cost.perMillionTotal': derived('Cost per 1M tokens', '$', 'lower', 'cost.total per million input and output tokens.'),
   'cost.perThousandRequests': derived('Cost per 1,000 requests', '$', 'lower', 'cost.total per thousand successes.'),
   'cost.tokensPerDollar': derived('Tokens per dollar', 'tok/$', 'higher', 'Output tokens / cost.total'),
+  'cost.perAudioHour': derived('Cost per hour of audio', '$', 'lower', 'cost.total per hour of audio transcribed.'),
+  'cost.perImage': derived('Cost per image', '$', 'lower', 'cost.total per image returned.'),
+  'cost.perMillionEmbeddings': derived('Cost per 1M embeddings', '$', 'lower', 'cost.total per million embeddings returned.'),
+  'cost.judge': row('campaign')('Cost of judging', '$', 'lower', "What a campaign's judges charged. It is part of cost.billed."),
   'cost.billed': row('campaign')('Billed', '$', 'lower', 'All that a campaign spent, launches, warm-ups and waits included.'),
 } satisfies Record<string, Quantity>;
 

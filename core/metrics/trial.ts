@@ -7,13 +7,15 @@ import type { Share, Trial } from '../formats/trial.js';
 import { tidy } from '../statistics/sample.js';
 import { costFigures, type Prices } from './cost.js';
 import { type Fold, newFold, shareFolder } from './fold.js';
+import { mediaFigures } from './media.js';
+import { appliesTo, writesText } from './modalities.js';
 import { type Figures, requestFigures } from './requests.js';
 import { findMetric, metricNames } from './table.js';
 import { addSample, type Tracks, telemetryFigures } from './telemetry.js';
 import { timelineOf } from './timeline.js';
 import { limitsOf, warningsOf } from './warnings.js';
 
-export interface TrialFigures extends Pick<TrialEvidence, 'distributions' | 'timeline'> {
+export interface TrialFigures extends Pick<TrialEvidence, 'distributions' | 'timeline' | 'grades' | 'thumbnails'> {
   metrics: Metrics;
   warnings: Warning[];
   limits: Warning[];
@@ -44,6 +46,12 @@ export function measured(figures: Figures, asked: string[]): Metrics {
     if (value !== undefined && Number.isFinite(value)) entries.push([name, tidy(value)]);
   }
   return Object.fromEntries(entries);
+}
+
+function ofModality({ scenario: { modality }, media }: Fold, figures: Figures): Figures {
+  if (writesText(modality)) return figures;
+  const all = Object.entries({ ...figures, ...mediaFigures(media, figures) });
+  return Object.fromEntries(all.filter(([name]) => appliesTo(name, modality)));
 }
 
 function notesOn({ scenario, all, spend }: Fold, metrics: Metrics): string[] {
@@ -77,7 +85,7 @@ export function trialMeter(trial: Trial): TrialMeter {
         'gpu.memory.loaded': launch?.gpuMemoryLoadedMiB,
         'energy.perToken': (telemetry.figures['energy.total'] ?? Number.NaN) / fold.all.osl,
       });
-      const metrics = measured(figures, asked);
+      const metrics = measured(ofModality(fold, figures), asked);
       const observed = { fold, metrics, gauges: telemetry.gauges, audits: trial.shares.map(({ audit }) => audit) };
       const warnings = warningsOf(observed);
       return {
@@ -89,6 +97,7 @@ export function trialMeter(trial: Trial): TrialMeter {
         providers: [...fold.providers],
         fingerprint: trial.fingerprint,
         distributions,
+        ...(fold.media.thumbnails.length > 0 && { thumbnails: fold.media.thumbnails }),
         timeline: timelineOf(fold, telemetry.gauges),
       };
     },

@@ -3,6 +3,7 @@ import { describe } from '../statistics/sample.js';
 import { clientBound, lengthMismatch, loadNotReached, type Observed } from './distortion.js';
 import { isOpenLoop } from './fold.js';
 import { formatNumber, formatShare, formatValue } from './format.js';
+import { appliesTo } from './modalities.js';
 import { OK } from './rows.js';
 import type { Point } from './telemetry.js';
 
@@ -37,7 +38,7 @@ const finders = {
   'length-mismatch': lengthMismatch,
   'cache-hits': cacheHits,
   'estimated-tokens': ({ fold }) =>
-    fold.estimated
+    fold.estimated && appliesTo('isl.avg', fold.scenario.modality)
       ? `Token counts of ${formatNumber(fold.estimated)} requests are estimates: the server sent no usage and no ` +
         "tokenizer was found. Set the deployment's tokenizer."
       : undefined,

@@ -45,7 +45,7 @@ export function gradeFigures(grades: Grade[], grader: GraderSpec): Metrics {
   const apart: Metrics = grader.kind === 'judge' ? { 'quality.unjudged': unjudged } : {};
   if (graded === 0 || unjudged > graded) return apart;
   const scores = grades.flatMap(({ score }) => score ?? []);
-  return {
+  const figures = {
     'quality.passRate': passed / (grades.length - unjudged),
     ...(scores.length && { 'quality.judgeScore': mean(scores) }),
     ...ifevalScores(grades),
@@ -53,6 +53,7 @@ export function gradeFigures(grades: Grade[], grader: GraderSpec): Metrics {
     ...Object.fromEntries(failureModes.map((mode) => [`quality.${mode}`, having(grades, mode).length])),
     ...apart,
   };
+  return Object.fromEntries(Object.entries(figures).map(([name, value]) => [name, tidy(value)]));
 }
 
 /** Each ungraded answer is taken at the worst for the low end, and at the best for the high end. */

@@ -1,4 +1,5 @@
 import { sum } from 'simple-statistics';
+import { counted } from '../answer/phrases.js';
 import type { Ending, Hold } from '../formats/campaign.js';
 import type { Launch } from '../formats/launch.js';
 import type { DeploymentSummary, Metrics, Result, SearchSummary, Summary } from '../formats/summary.js';
@@ -82,13 +83,14 @@ const tokenBills = ({ deployment, trials }: Outcome): number[] =>
     .filter(({ tally }) => deployment.price || tally.reportedCost !== undefined)
     .map(({ tally }) => tallyCost(tally, deployment));
 
-export function campaignMetrics(grid: Grid, holds: Hold[], outcomes: Outcome[]): Metrics {
+export function campaignMetrics(grid: Grid, holds: Hold[], outcomes: Outcome[], judging?: number): Metrics {
   const bills = [
     ...holds.flatMap(({ hourlyCost, fromMs, untilMs }) =>
       hourlyCost === undefined ? [] : (hourlyCost * (untilMs - fromMs)) / HOUR_MS,
     ),
     ...outcomes.flatMap((outcome) => [...declaredBills(grid, outcome), ...tokenBills(outcome)]),
   ];
+  if (judging !== undefined) return { 'cost.billed': tidy(sum(bills) + judging), 'cost.judge': tidy(judging) };
   return bills.length ? { 'cost.billed': tidy(sum(bills)) } : {};
 }
 
@@ -104,9 +106,11 @@ export function campaignStatus(outcomes: Outcome[], ending?: Ending): Pick<Summa
   const nothingMeasured = !results.some(({ metrics }) => metrics['requests.ok']);
   const failed =
     nothingMeasured && (results.some(({ status }) => status === 'failed') || outcomes.some(({ setback }) => setback));
-  if (!failed && outcomes.every(isComplete)) return { status: 'complete' };
+  const pending = sum(results.map(({ quality }) => quality?.pending ?? 0));
+  if (!failed && !pending && outcomes.every(isComplete)) return { status: 'complete' };
+  const awaited = pending ? `${counted(pending, 'answer')} must still go to the judge.` : undefined;
   const statusNote = ending
-    ? (ending.message ?? statusNotes[ending.reason])
+    ? (ending.message ?? statusNotes[ending.reason] ?? awaited)
     : 'It has not ended: it is still running, or was interrupted.';
   return { status: ending?.reason === 'cancelled' ? 'cancelled' : failed ? 'failed' : 'partial', statusNote };
 }

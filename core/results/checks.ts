@@ -5,7 +5,7 @@ import { findMetric } from '../metrics/table.js';
 import { isDistorting } from '../metrics/warnings.js';
 import { valuesOf } from './repeats.js';
 
-type Judged = Pick<Result, 'status' | 'metrics' | 'intervals' | 'trials' | 'warnings'>;
+type Judged = Pick<Result, 'status' | 'metrics' | 'intervals' | 'trials' | 'warnings' | 'quality'>;
 
 const holds: Record<Rule['op'], (value: number, bound: number) => boolean> = {
   '<': (value, bound) => value < bound,
@@ -31,19 +31,31 @@ export function flawOf({ status, metrics, trials, warnings }: Judged, metric: st
     : undefined;
 }
 
+/** Rows with no grade could move any figure of quality, a count or a rate at the very end of its interval too. */
+function ungradedDoubt({ metrics, intervals, quality }: Judged, { metric, op, bound }: Rule): string | undefined {
+  const open = (quality?.requestsFailed ?? 0) + (metrics['quality.unjudged'] ?? 0);
+  const value = metrics[metric];
+  if (!open || value === undefined || !metric.startsWith('quality.') || metric === 'quality.unjudged') return undefined;
+  const [low, high] = intervals?.[metric] ?? [value, value + open];
+  const verdicts = [low, high, Math.min(high, Math.max(low, bound))].map((possible) => holds[op](possible, bound));
+  if (new Set(verdicts).size === 1) return undefined;
+  const range = `${formatValue(metric, low)} to ${formatValue(metric, high)}`;
+  return `With ${open} of the answers missing or unjudged, it may lie anywhere from ${range}.`;
+}
+
 function doubtOf({ intervals }: Judged, { metric, bound }: Rule): string | undefined {
   const [low = bound, high = bound] = intervals?.[metric] ?? [];
   // Strictly inside: an interval is cut off at 0, and one failed request must still break `errorRate == 0`.
   if (!(low < bound && bound < high)) return undefined;
   const range = `${formatValue(metric, low)} to ${formatValue(metric, high)}`;
-  return `The bound lies inside the 95% interval, ${range}. More repeats would narrow it.`;
+  return `The bound lies inside the 95% interval, ${range}. More ${metric.startsWith('quality.') ? 'rows' : 'repeats'} would narrow it.`;
 }
 
 export function checkOf(result: Judged, rule: Rule): Check {
   const { text, metric, op, bound } = rule;
   const value = result.metrics[metric];
   const check = { rule: text, metric, op, bound, ...(value !== undefined && { value }) };
-  const reason = flawOf(result, metric) ?? doubtOf(result, rule);
+  const reason = flawOf(result, metric) ?? ungradedDoubt(result, rule) ?? doubtOf(result, rule);
   if (reason || value === undefined) return { ...check, verdict: 'inconclusive', reason };
   return { ...check, verdict: holds[op](value, bound) ? 'pass' : 'fail' };
 }

@@ -3,6 +3,7 @@ import type { Rule } from '../grid/grid.js';
 import type { Scenario } from '../grid/scenario.js';
 import { findMetric } from '../metrics/table.js';
 import type { TrialFigures } from '../metrics/trial.js';
+import { type Graded, qualityOf } from '../quality/figures.js';
 import { checkOf, worstVerdict } from './checks.js';
 import { combineRepeats } from './repeats.js';
 
@@ -12,6 +13,7 @@ export interface Findings {
   scenario: Scenario;
   rules: Rule[];
   trials: TrialFigures[];
+  graded?: Graded;
   restarts: number;
   /** Why a trial could not be read. */
   damage?: string;
@@ -87,11 +89,17 @@ export function buildResult(findings: Findings): Result {
   if (trials.length && trials.length < scenario.repeats) {
     notes.unshift(`Only ${trials.length} of ${scenario.repeats} repeats were measured.`);
   }
+  const grading = findings.graded && qualityOf(findings.graded);
   const judged = {
     ...statusOf(findings, succeeded, failures),
     ...combined,
+    ...(grading && {
+      metrics: { ...combined.metrics, ...grading.metrics },
+      intervals: { ...combined.intervals, ...grading.intervals },
+      quality: grading.quality,
+    }),
     ...(each.length > 1 && { trials: each }),
-    warnings: [...merge(trials.map((trial) => trial.warnings)), ...mixtures(trials)],
+    warnings: [...merge(trials.map((trial) => trial.warnings)), ...mixtures(trials), ...(grading?.warnings ?? [])],
   };
   const checks = rules.map((rule) => checkOf(judged, rule));
   return {

@@ -2,6 +2,7 @@ import { documentKeys } from '../manifest.js';
 import { sectionsOf } from '../sections/table.js';
 import { type Material, viewOf } from '../view.js';
 import { summaryCsv } from './csv.js';
+import { gradesCsv } from './grades.js';
 import { reportHtml } from './html.js';
 import { junitXml } from './junit.js';
 import { reportMarkdown } from './markdown.js';
@@ -10,7 +11,9 @@ import { reportMarkdown } from './markdown.js';
 export function documentsOf(material: Material): Record<string, string> {
   const view = viewOf(material);
   const sections = sectionsOf(view);
+  const grades = gradesCsv(material.evidence);
   return {
+    ...(grades && { [documentKeys.grades]: grades }),
     [documentKeys.html]: reportHtml(view, sections),
     [documentKeys.markdown]: reportMarkdown(
       view,

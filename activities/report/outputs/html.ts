@@ -1,8 +1,10 @@
 import { outcomeOf } from '../../../core/answer/outcome.js';
 import { clip } from '../../../core/answer/phrases.js';
+import { qualityResults } from '../../../core/answer/series.js';
+import { SPEED, UNIT_COST } from '../../../core/answer/yields.js';
 import { caveatOf } from '../../../core/answer.js';
 import type { Cell, Section } from '../blocks.js';
-import { figureCell, firstMeasured, LATENCY, labelOf, loadText, SPEED } from '../columns.js';
+import { figureCell, firstMeasured, LATENCY, labelOf, loadText } from '../columns.js';
 import { render } from '../render.js';
 import { timeText } from '../sections/method.js';
 import type { View } from '../view.js';
@@ -11,13 +13,16 @@ import type { View } from '../view.js';
 function tilesOf({ featured, capacities, summary }: View): (Cell & { label: string })[] {
   if (!featured) return [];
   const { series, load, result } = featured;
-  const metrics = [SPEED, LATENCY, ['decodeSpeed.p50', 'tpot.p95'], ['cost.perMillionOutput']];
+  const metrics = [SPEED, LATENCY, ['asr.wer', 'decodeSpeed.p50', 'tpot.p95'], UNIT_COST];
+  const own = qualityResults(summary).filter(({ deployment }) => deployment === series.deployment);
+  const rates = own.flatMap((one) => figureCell(one, 'quality.passRate') ?? []);
   const label = capacities.length ? 'Meets the rules at' : summary.results.length > 1 ? 'Fastest at' : 'Load';
   return [
     { label, text: loadText(series.axis, load), note: clip(`${series.deployment} · ${series.shape}`, 160) },
     ...metrics
       .flatMap((choices) => firstMeasured([result], choices))
       .map((metric) => ({ label: labelOf(metric).replace(/ tokens$/, ''), ...figureCell(result, metric) })),
+    ...(rates.length === 1 ? [{ label: labelOf('quality.passRate'), ...rates[0] }] : []),
   ];
 }
 

@@ -1,11 +1,12 @@
 import { distortionOf, groupBy } from '../../../core/answer/series.js';
+import { SPEED, UNIT_COST } from '../../../core/answer/yields.js';
 import type { Result } from '../../../core/formats/summary.js';
 import { findMetric } from '../../../core/metrics/table.js';
 import { type Block, type Cell, type Column, fold, introduced, paragraph, tableOf } from '../blocks.js';
-import { deploymentCell, resultColumn, shortLabelOf } from '../columns.js';
+import { deploymentCell, eachMeasured, resultColumn, shortLabelOf } from '../columns.js';
 import type { View } from '../view.js';
 
-const FIGURES = ['throughput.output', 'ttft.p95', 'tpot.p95', 'e2e.p95', 'cost.perMillionOutput', 'energy.perToken'];
+const FIGURES = ['ttft.p95', 'tpot.p95', 'e2e.p95', 'asr.wer', ...UNIT_COST, 'energy.perToken'];
 
 interface Pair {
   result: Result;
@@ -41,7 +42,8 @@ function overallCell(pairs: Pair[], metric: string): Cell | undefined {
 }
 
 export function baselineBlocks(view: View): Block[] {
-  const { baseline, results } = view.summary;
+  const { baseline } = view.summary;
+  const results = view.series.flatMap(({ points }) => points.map(({ result }) => result));
   const sound = results.filter((result) => result.status === 'complete' && !distortionOf(result));
   const bases = new Map(sound.filter(({ deployment }) => deployment === baseline).map((base) => [base.scenario, base]));
   const pairs = sound.flatMap((result) => {
@@ -49,14 +51,18 @@ export function baselineBlocks(view: View): Block[] {
     return base && base !== result ? [{ result, base }] : [];
   });
   const columns = <T>(cell: (item: T, metric: string) => Cell | undefined): Column<T>[] =>
-    FIGURES.map((metric) => ({ label: shortLabelOf(metric), fit: 'number', cell: (item) => cell(item, metric) }));
+    [...eachMeasured(sound, SPEED), ...FIGURES].map((metric) => ({
+      label: shortLabelOf(metric),
+      fit: 'number',
+      cell: (item) => cell(item, metric),
+    }));
   const groups = [...groupBy(pairs, ({ result }) => result.deployment)];
   const overall: Column<[string, Pair[]]>[] = [
     { label: 'Deployment', cell: ([id]) => deploymentCell(view, id) },
     { label: 'Scenarios', fit: 'number', cell: ([, own]) => String(own.length) },
     ...columns(([, own]: [string, Pair[]], metric) => overallCell(own, metric)),
   ];
-  const noise = pairs.some(({ result }) => result.intervals)
+  const noise = pairs.some(({ result }) => result.trials)
     ? 'A change is marked only where the two 95% intervals lie apart.'
     : 'Each figure is one trial, so small changes may be noise; repeats would tell.';
   const each = pairs.length > groups.length ? pairs : [];

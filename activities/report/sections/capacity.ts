@@ -1,14 +1,17 @@
 import { type Capacity, passes } from '../../../core/answer/capacity.js';
 import { standingOf } from '../../../core/answer/outcome.js';
 import { clip, obstaclePhrase } from '../../../core/answer/phrases.js';
+import { SPEED, speedIn, UNIT_COST } from '../../../core/answer/yields.js';
 import { formatNumber } from '../../../core/metrics/format.js';
 import { type Block, type Cell, type Column, fold, introduced, paragraph, tableOf } from '../blocks.js';
-import { figureColumns, firstMeasured, LATENCY, loadText, SPEED, seriesColumn } from '../columns.js';
+import { eachMeasured, figureColumns, LATENCY, loadText, seriesColumn } from '../columns.js';
 import type { View } from '../view.js';
 
 const MAX_ROWS = 12;
 const MAX_FOLDED = 60;
 const MAX_CHIPS = 12;
+
+const gapNotes = { fail: 'but its quality workload fails', inconclusive: 'but its quality is in doubt' };
 
 /** Every load tried, or those around the limit when there are many. */
 function loadsCell({ series, best, from, next }: Capacity): Cell {
@@ -41,10 +44,10 @@ function nextCell({ series, next, unheld, search }: Capacity): Cell {
 }
 
 export function capacityBlocks(view: View): Block[] {
-  const { results } = view.summary;
-  const figures = [...firstMeasured(results, SPEED), ...firstMeasured(results, LATENCY), 'cost.perMillionOutput'];
+  const results = view.series.flatMap(({ points }) => points.map(({ result }) => result));
+  const figures = [...eachMeasured(results, SPEED), ...eachMeasured(results, LATENCY), 'asr.wer', ...UNIT_COST];
   if (!view.capacities.length) {
-    const speed = (point: View['points'][number]): number => point.result.metrics[figures[0] ?? ''] ?? 0;
+    const speed = (point: View['points'][number]): number => speedIn(point.result.metrics);
     const columns: Column<View['points'][number]>[] = [
       seriesColumn(view, ({ series }) => series),
       { label: 'Fastest at', fit: 'number', cell: ({ series, load }) => loadText(series.axis, load) },
@@ -62,7 +65,10 @@ export function capacityBlocks(view: View): Block[] {
     {
       label: 'Rules hold to',
       fit: 'number',
-      cell: ({ series, best }) => (best ? loadText(series.axis, best.load) : 'no load'),
+      cell: ({ series, best }) =>
+        best
+          ? { text: loadText(series.axis, best.load), note: series.qualityGap && gapNotes[series.qualityGap] }
+          : 'no load',
     },
     ...figureColumns(figures, ({ best }: Capacity) => best?.result),
     { label: 'What stops it', fit: 'prose', cell: nextCell },

@@ -1,6 +1,7 @@
 import { type BreakEven, breakEvens } from '../../../core/answer/break-even.js';
 import { trafficPhrase } from '../../../core/answer/phrases.js';
 import type { WorkingPoint } from '../../../core/answer/working-point.js';
+import { unitCostIn } from '../../../core/answer/yields.js';
 import { formatValue } from '../../../core/metrics/format.js';
 import { compareCodes } from '../../../core/order.js';
 import { type Block, type Chart, type Column, charts, heading, introduced, paragraph, tableOf } from '../blocks.js';
@@ -13,6 +14,9 @@ const FIGURES = [
   'cost.perOutputToken',
   'cost.perMillionOutput',
   'cost.perTenMillionOutput',
+  'cost.perAudioHour',
+  'cost.perImage',
+  'cost.perMillionEmbeddings',
   'cost.perThousandRequests',
   'cost.tokensPerDollar',
   'energy.perToken',
@@ -72,7 +76,7 @@ function breakEvenBlocks(view: View): Block[] {
 }
 
 export function costBlocks(view: View): Block[] {
-  const costOf = ({ result }: WorkingPoint): number => result.metrics['cost.perMillionOutput'] ?? Number.MAX_VALUE;
+  const costOf = ({ result }: WorkingPoint): number => unitCostIn(result.metrics) ?? Number.MAX_VALUE;
   const featuredFirst = ({ series }: WorkingPoint): number => Number(series.shape !== view.featured?.series.shape);
   const points = view.points
     .filter(({ result }) => FIGURES.some((metric) => metric in result.metrics))
@@ -95,15 +99,16 @@ export function costBlocks(view: View): Block[] {
     },
     ...figureColumns(FIGURES, ({ result }: WorkingPoint) => result),
   ];
-  const billed = view.summary.metrics['cost.billed'];
+  const { 'cost.billed': billed, 'cost.judge': judging } = view.summary.metrics;
   const priced = points.some(({ result }) =>
     FIGURES.some((metric) => metric.startsWith('cost.') && metric in result.metrics),
   );
   const key = [
     priced
-      ? "A machine's cost per token holds only while it is kept at that load."
+      ? "A machine's cost for its work holds only while it is kept at that load."
       : 'Give a host its hourlyCost to see costs.',
     billed && `This campaign cost ${formatValue('cost.billed', billed)}, launches and waits included.`,
+    judging && `Of that, ${formatValue('cost.judge', judging)} went to the judge.`,
   ];
   return introduced(paragraph(key.filter(Boolean).join(' ')), [
     ...tableOf(points, columns, 24),

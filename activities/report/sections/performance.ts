@@ -1,11 +1,12 @@
 import { distortionOf, type Point, type Series } from '../../../core/answer/series.js';
 import type { WorkingPoint } from '../../../core/answer/working-point.js';
+import { SPEED, UNIT_COST } from '../../../core/answer/yields.js';
 import { formatNumber, formatValue } from '../../../core/metrics/format.js';
 import { type Block, type Chart, charts, heading, introduced, omission, paragraph } from '../blocks.js';
 import { barChart } from '../charts/bars.js';
 import { type Curve, curveChart } from '../charts/curves.js';
 import { MUTED } from '../charts/palette.js';
-import { firstMeasured, LATENCY, labelOf, resultName, SPEED } from '../columns.js';
+import { eachMeasured, firstMeasured, LATENCY, labelOf, resultName } from '../columns.js';
 import type { Panel, View } from '../view.js';
 import { completeResults, legendOf, loadMeasure, type Measure, metricMeasure, perGpuMeasure } from './measures.js';
 
@@ -52,8 +53,8 @@ function curvesOf(view: View, series: Series[], x: Measure, y: Measure, labelled
 function metricsToDraw(series: Series[]): string[] {
   const results = completeResults(series);
   const ruled = results.flatMap(({ checks }) => checks.map(({ metric }) => metric));
-  const usual = [SPEED, LATENCY, ruled, ['goodput'], ['tpot.p95', 'tpot.avg'], ['cost.perMillionOutput']];
-  const wanted = usual.flatMap((metrics) => (metrics === ruled ? ruled : firstMeasured(results, metrics)));
+  const usual = [SPEED, LATENCY, ruled, ['goodput'], ['tpot.p95', 'tpot.avg'], UNIT_COST, ['asr.wer']];
+  const wanted = usual.flatMap((metrics) => (metrics === ruled ? ruled : eachMeasured(results, metrics)));
   return [...new Set(wanted)].filter((metric) => results.some(({ metrics }) => metrics[metric])).slice(0, MAX_BY_LOAD);
 }
 

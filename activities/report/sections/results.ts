@@ -1,4 +1,5 @@
 import { standingOf } from '../../../core/answer/outcome.js';
+import { SPEED, UNIT_COST } from '../../../core/answer/yields.js';
 import type { Result } from '../../../core/formats/summary.js';
 import { formatNumber } from '../../../core/metrics/format.js';
 import { type Block, type Column, fold, introduced, paragraph, tableOf } from '../blocks.js';
@@ -45,13 +46,16 @@ export function resultBlocks(view: View): Block[] {
   const figures = (metrics: string[]): Column<Result>[] => figureColumns(metrics, (result: Result) => result);
   const main = new Set([
     'throughput.requests',
-    'throughput.output',
+    ...SPEED,
     'goodput',
+    'quality.passRate',
+    'asr.wer',
+    'asr.cer',
     ...firstMeasured(results, LATENCY),
     ...firstMeasured(results, ['tpot.p95', 'tpot.avg']),
     ...firstMeasured(results, ['e2e.p95', 'e2e.avg']),
     ...firstMeasured(results, ['errorRate', 'requests.failed']),
-    'cost.perMillionOutput',
+    ...UNIT_COST,
   ]);
   const verdict: Column<Result> = {
     label: 'Verdict',
@@ -62,7 +66,7 @@ export function resultBlocks(view: View): Block[] {
       ? fold(title, tableOf(results, [name, ...figures(metrics)], MAX_ROWS, 'results'))
       : [];
   const key = [
-    results.some(({ intervals }) => intervals) && 'A figure is the mean of its trials, ± its 95% interval.',
+    results.some(({ trials }) => trials) && 'A figure is the mean of its trials, ± its 95% interval.',
     results.some((result) => [...main].some((metric) => steadyValue(result, metric) !== undefined)) &&
       'A steady figure leaves out the opening wave of requests, and is given where it differs by over a tenth.',
   ];

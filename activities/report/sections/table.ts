@@ -7,7 +7,9 @@ import { costBlocks } from './cost.js';
 import { distributionBlocks } from './distributions.js';
 import { methodBlocks } from './method.js';
 import { performanceBlocks } from './performance.js';
+import { qualityBlocks } from './quality.js';
 import { resultBlocks } from './results.js';
+import { sampleBlocks } from './samples.js';
 import { setupBlocks } from './setup.js';
 import { timelineBlocks } from './timelines.js';
 import { troubleBlocks } from './trouble.js';
@@ -23,8 +25,10 @@ interface SectionRow {
 /** In reading order: the decision, then its evidence, then its provenance. */
 const rows: SectionRow[] = [
   { id: 'capacity', title: 'Capacity', blocks: capacityBlocks, brief: true },
+  { id: 'quality', title: 'Quality', blocks: qualityBlocks, brief: true },
   { id: 'checks', title: 'Checks', blocks: checkBlocks, brief: true },
   { id: 'performance', title: 'Throughput and latency', blocks: performanceBlocks },
+  { id: 'samples', title: 'Sample images', blocks: sampleBlocks },
   { id: 'distributions', title: 'Distributions', blocks: distributionBlocks },
   { id: 'timelines', title: 'Timelines', blocks: timelineBlocks },
   { id: 'trouble', title: 'Limits and warnings', blocks: troubleBlocks, brief: true },
