@@ -1,6 +1,7 @@
 import { type LoadActivities, loadActivities } from './load/activities.js';
 import { type PlanActivities, planActivities } from './plan/activities.js';
 import { type ProvisionActivities, provisionActivities } from './provision/activities.js';
+import { type QualityActivities, qualityActivities } from './quality/activities.js';
 import { type RegistryActivities, registryActivities } from './registry/activities.js';
 import { type ReportActivities, reportActivities } from './report/activities.js';
 import type { Dependencies } from './run.js';
@@ -14,6 +15,7 @@ export type Activities = PlanActivities &
   ServeActivities &
   LoadActivities &
   TelemetryActivities &
+  QualityActivities &
   ReportActivities &
   RegistryActivities &
   SuperviseActivities;
@@ -24,6 +26,7 @@ export const createActivities = (dependencies: Dependencies): Activities => ({
   ...serveActivities(dependencies),
   ...loadActivities(dependencies),
   ...telemetryActivities(dependencies),
+  ...qualityActivities(dependencies),
   ...reportActivities(dependencies),
   ...registryActivities(dependencies),
   ...superviseActivities(dependencies),

@@ -6,7 +6,7 @@ import { troubleOf } from './failures.js';
 import { host } from './host.js';
 import { childOptions, guarded } from './scopes.js';
 
-/** plan → one host workflow for each lane, side by side → build report */
+/** plan → one host workflow for each lane, side by side → judge answers → build report */
 export async function campaign(ref: CampaignRef): Promise<Outcome | undefined> {
   const stop = await guarded(
     () => guard().watchCampaign(ref),
@@ -23,6 +23,7 @@ async function measure(ref: CampaignRef): Promise<Stop> {
   for (const outcome of await Promise.allSettled(lanes.map(runLane))) {
     if (outcome.status === 'rejected') throw outcome.reason;
   }
+  await anywhere.judgeAnswers(ref);
   return { reason: 'finished' };
 }
 

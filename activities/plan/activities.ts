@@ -3,7 +3,7 @@ import { isLoopback, type Lane } from '../../core/pipeline/lanes.js';
 import type { CampaignRef, LaneRef, NextTrial } from '../../core/pipeline/refs.js';
 import { stopRequest } from '../../store/control.js';
 import { toJson } from '../../store/documents.js';
-import { keys } from '../../store/layout.js';
+import { inputKey, keys } from '../../store/layout.js';
 import { assertCurrent, type Dependencies, laneOf, openRun, type Run } from '../run.js';
 import { findNextTrial } from '../supervise/next-trial.js';
 import { showProgress } from '../supervise/progress.js';
@@ -41,10 +41,20 @@ async function unfinishedDeployments(run: Run, lane: Lane): Promise<string[]> {
   return unfinished;
 }
 
+/** Grading is a function of the package alone, so the package holds the questions and their answers. */
+async function packDatasets({ store, pkg, grid }: Run): Promise<void> {
+  const datasets = grid.scenarios.flatMap(({ modality, dataset }) => (modality === 'quality' && dataset?.sha256) || []);
+  for (const key of new Set(datasets.map(inputKey))) {
+    const content = await store.get(key);
+    if (content) await pkg.put(key, content);
+  }
+}
+
 export const planActivities = ({ store, worker, queueOf }: Dependencies): PlanActivities => ({
   async planCampaign(ref) {
     const run = await openRun(store, ref);
     await assertCurrent(run);
+    await packDatasets(run);
     const flaws = run.epoch > 1 ? await reopenUnfinished(run.pkg) : [];
     for (const [index, { name }] of run.lanes.entries()) {
       showProgress(run, name, { stage: 'plan' });

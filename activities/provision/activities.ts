@@ -7,7 +7,7 @@ import { controlKeys, stopRequest } from '../../store/control.js';
 import { readJson, sha256, toJson } from '../../store/documents.js';
 import { assertCurrent, type Dependencies, deploymentOf, laneOf, openRun, type Run } from '../run.js';
 import { tenancyOf } from '../step.js';
-import { hostSpecOf, type OriginLock, originLocks } from '../supervise/locks.js';
+import { firstInTheWay, hostSpecOf, type OriginLock, originLocks } from '../supervise/locks.js';
 import { showProgress } from '../supervise/progress.js';
 import { repeat } from '../supervise/repeat.js';
 import { leaseMs, type Machine, releaseHost, renewHost, takeHost } from './tenancy.js';
@@ -47,10 +47,8 @@ async function take(
   locks: OriginLock[],
   signal: AbortSignal,
 ): Promise<Machine | string | undefined> {
-  for (const lock of locks) {
-    const waitingFor = await lock.take();
-    if (waitingFor) return waitingFor;
-  }
+  const waitingFor = await firstInTheWay(locks);
+  if (waitingFor) return waitingFor;
   const spec = hostSpecOf(run, lane);
   const taken = spec && (await takeHost(spec, tenancyOf(run, lane.lane), signal));
   return taken && (taken.held ? taken.machine : taken.waitingFor);

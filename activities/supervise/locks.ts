@@ -37,12 +37,23 @@ function sharedLock({ store, campaign, epoch }: Run, lane: string, origin: strin
   };
 }
 
-/** The locks on a lane's URLs, in the order in which to take them. A lane that may move has none on a machine. */
-export function originLocks(run: Run, lane: string, staysHere: boolean): OriginLock[] {
-  return laneOf(run, { lane }).origins.flatMap((origin) => [
-    ...(staysHere ? [machineLock(run, lane, origin)] : []),
-    ...(isLoopback(origin) ? [] : [sharedLock(run, lane, origin)]),
-  ]);
+/** Work that may move to another worker takes no lock on a machine. */
+export const locksOn = (run: Run, lane: string, origin: string, staysHere: boolean): OriginLock[] => [
+  ...(staysHere ? [machineLock(run, lane, origin)] : []),
+  ...(isLoopback(origin) ? [] : [sharedLock(run, lane, origin)]),
+];
+
+/** The locks on a lane's URLs, in the order in which to take them. */
+export const originLocks = (run: Run, lane: string, staysHere: boolean): OriginLock[] =>
+  laneOf(run, { lane }).origins.flatMap((origin) => locksOn(run, lane, origin, staysHere));
+
+/** Takes locks in order until one is held by someone else, and says by whom. */
+export async function firstInTheWay(locks: OriginLock[]): Promise<string | undefined> {
+  for (const lock of locks) {
+    const waitingFor = await lock.take();
+    if (waitingFor) return waitingFor;
+  }
+  return undefined;
 }
 
 export function hostSpecOf(run: Run, ref: Pick<LaneRef, 'lane'>): HostSpec | undefined {
