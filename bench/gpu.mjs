@@ -24,6 +24,8 @@ def step(name):
     sys.stdin.readline()
 a = torch.randn(8192, 8192, device="cuda", dtype=torch.float16)
 product = a @ a
+# Loading the kernel that fills takes memory of its own.
+torch.ones(8, device="cuda", dtype=torch.uint8)
 step("ready")
 held = torch.ones(${heldMiB} * 2**20, device="cuda", dtype=torch.uint8)
 step("holding")
