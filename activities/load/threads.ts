@@ -8,11 +8,14 @@ import { now } from './wire/clock.js';
 /** Time for every thread to hear of the start before it comes. */
 const START_AHEAD_MS = 5;
 
+/** Under 2 GiB, V8 lets a heap grow to twice what is live before collecting it, and not to four times. */
+const HEAP = { maxOldGenerationSizeMb: 2000 };
+
 /** Kept between trials, with their code loaded and compiled. */
 const idle = new Set<Worker>();
 
 function startThread(): Worker {
-  const worker = new Worker(packagePath('dist/activities/load/thread/main.js'));
+  const worker = new Worker(packagePath('dist/activities/load/thread/main.js'), { resourceLimits: HEAP });
   // A busy thread's error reaches its trial through a listener of its own.
   worker.on('error', () => {}).on('exit', () => idle.delete(worker));
   return worker;

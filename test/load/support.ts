@@ -94,7 +94,7 @@ export function answer(response, body, count = countWords) {
 }
 
 /** Measured requests in these tests ask for any output length but this, which the generator's own probes use. */
-export const isProbe = (body) => (body.max_tokens ?? body.max_completion_tokens) === 4;
+const isProbe = (body) => (body.max_tokens ?? body.max_completion_tokens) === 4;
 
 export async function listen(server) {
   await once(server.listen({ host: '127.0.0.1', port: 0, backlog: 4096 }), 'listening');

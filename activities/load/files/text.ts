@@ -12,7 +12,7 @@ export class UnreadableError extends Error {
   }
 }
 
-export const rowTooLong = (line: number) => new UnreadableError('the row is past the limit of 16 MiB', line);
+const rowTooLong = (line: number) => new UnreadableError('the row is past the limit of 16 MiB', line);
 
 export interface Piece {
   line: number;

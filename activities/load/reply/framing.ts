@@ -1,6 +1,6 @@
 import type { Dialect } from '../dialects/dialect.js';
 
-export const MAX_FRAME_CHARS = 16 * 2 ** 20;
+const MAX_FRAME_CHARS = 16 * 2 ** 20;
 
 export interface Frames {
   frame(text: string): void;

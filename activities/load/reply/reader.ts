@@ -24,7 +24,7 @@ export class ReplyReader implements Receiver, Frames {
   private ending = false;
   private mould: Mould | undefined;
   /** The chunk from which a mould may next be taken; ever later, in case this server's frames never fit one. */
-  private remouldAt = 2;
+  private remouldAt = 4;
   private size = 0;
   private at = 0;
 

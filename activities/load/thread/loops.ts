@@ -6,7 +6,7 @@ import { now, sleepUntil } from '../wire/clock.js';
 /** How long before a request is due its connection is seen to. */
 export const CONNECT_AHEAD_MS = 500;
 
-export interface Timing {
+interface Timing {
   /** When the schedule wanted it sent. Only in an open loop. */
   dueAt?: number;
   /** From when only the client kept it from being sent. Absent for a user's first request, which has no set time. */

@@ -14,7 +14,7 @@ import { recordOf } from './record.js';
  * A trial stops when this many requests, the first that were sent, have all been refused. Going by the first replies
  * instead would stop a server that turns its overload away at once while it works on the rest.
  */
-export const REFUSALS_TO_STOP = 8;
+const REFUSALS_TO_STOP = 8;
 
 export interface Station {
   job: LaneJob;

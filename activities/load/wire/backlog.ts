@@ -44,6 +44,8 @@ function runSlice(queue: Queue): void {
   for (let work = queue.first; work; work = queue.first) {
     queue.first = work.next;
     queue.length--;
+    // Work that has reached the old generation would otherwise keep all later work, and its bytes, alive.
+    work.next = undefined;
     work.run(work.at, work.bytes);
     if (!queue.first) return;
     const time = now();

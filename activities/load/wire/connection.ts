@@ -45,7 +45,7 @@ const MAX_ROUND_TRIP_MS = 500;
 // and saves next to nothing on chunks this small.
 setFlagsFromString('--no-wasm-dynamic-tiering --no-wasm-tier-up');
 
-type Current = Exchange & { onEnd(ending: Ending, at: number): void; sent: boolean; heard: boolean };
+type Current = Omit<Exchange, 'request'> & { onEnd(ending: Ending, at: number): void; sent: boolean; heard: boolean };
 
 /** One socket, carrying one exchange at a time. It is never reopened: undici must not resend anything. */
 export class Connection implements Dispatcher.DispatchHandler {
@@ -97,11 +97,11 @@ export class Connection implements Dispatcher.DispatchHandler {
     if (this.closed) socket.destroy();
   }
 
-  send(exchange: Exchange, keepAlive: boolean, onEnd: Current['onEnd']): void {
+  send({ request, receiver, timeoutMs, maySend }: Exchange, keepAlive: boolean, onEnd: Current['onEnd']): void {
     const { route } = this;
-    const { path, contentType, body } = exchange.request;
+    const { path, contentType, body } = request;
     const forwarded = isForwarded(route);
-    this.current = { ...exchange, onEnd, sent: false, heard: false };
+    this.current = { receiver, timeoutMs, maySend, onEnd, sent: false, heard: false };
     this.lingering = false;
     this.client.dispatch(
       {

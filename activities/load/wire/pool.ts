@@ -19,7 +19,7 @@ const ownLimits: Record<string, string> = {
   ENFILE: "The load needs more sockets than the system's open-file limit allows. Raise it, or lower the load.",
 };
 
-export interface Sent {
+interface Sent {
   /** When its connection was free again. */
   freeAt: number;
   /** How long it waited for the server to accept a connection. */
