@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import { createReadStream, createWriteStream } from 'node:fs';
-import { mkdir, rm } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { rm } from 'node:fs/promises';
 import { createInterface } from 'node:readline';
 import { finished, pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
@@ -30,12 +29,7 @@ function recounted({ record, prompt, output }: Uncounted, { tokenizer, ruler }: 
 }
 
 /** Streams records to a gzipped file. Those that need a tokenizer wait on disk, since counting would slow the trial. */
-export async function openRecords(
-  path: string,
-  survey: Survey,
-  onError: (error: unknown) => void,
-): Promise<RecordFile> {
-  await mkdir(dirname(path), { recursive: true });
+export function openRecords(path: string, survey: Survey, onError: (error: unknown) => void): RecordFile {
   const gzip = createGzip({ level: LEVEL });
   const written = pipeline(gzip, createWriteStream(path));
   written.catch(onError);

@@ -1,5 +1,6 @@
-import { writeFile } from 'node:fs/promises';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
+import { dirname } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import type { Failure } from '../../core/formats/record.js';
 import { requestCount } from '../../core/grid/scenario.js';
@@ -58,7 +59,7 @@ async function measure(job: LoadJob, found: Survey, watch: Watch): Promise<LoadO
   );
   const common = { brief: { ...job, fields, ruler }, route: routeTo(job.target), board, zero, recount: !!tokenizer };
   const jobs = Array.from({ length: lanes }, (_, index) => ({ ...common, lane: { index, count: lanes } }));
-  const records = await openRecords(job.recordsPath, found, watch.fail);
+  const records = openRecords(job.recordsPath, found, watch.fail);
   let refusal: Failure | undefined;
   try {
     if (job.scenario.warmup > 0) watch.phase = 'warmup';
@@ -82,6 +83,7 @@ async function measure(job: LoadJob, found: Survey, watch: Watch): Promise<LoadO
 async function prepareAndMeasure(job: LoadJob, control: LoadControl, watch: Watch): Promise<LoadOutcome> {
   const { target, scenario } = job;
   warmThreads();
+  await mkdir(dirname(job.recordsPath), { recursive: true });
   if (!isOpenLoop(scenario)) await checkOpenFiles(Math.min(scenario.concurrency ?? 1, watch.expected ?? Infinity));
   if (scenario.trace) watch.expected = await countTrace(job);
   const bounds = { signal: watch.signal, timeoutMs: scenario.timeoutMs, permitUntilMs: () => control.permitUntilMs() };

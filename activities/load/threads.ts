@@ -15,9 +15,9 @@ const HEAP = { maxOldGenerationSizeMb: 2000 };
 const idle = new Set<Worker>();
 
 function startThread(): Worker {
-  const worker = new Worker(packagePath('dist/activities/load/thread/main.js'), { resourceLimits: HEAP });
+  const worker = new Worker(packagePath('dist/activities/load/thread/main.js'), { resourceLimits: HEAP, execArgv: [] });
   // A busy thread's error reaches its trial through a listener of its own.
-  worker.on('error', () => {}).on('exit', () => idle.delete(worker));
+  worker.on('error', () => idle.delete(worker));
   return worker;
 }
 
