@@ -21,7 +21,9 @@ function drawTrips() {
   const endsTrip = ({ stage, fault }) => fault === 'cancel' && order.indexOf(stage) > order.indexOf('trial');
   const fits = (a, b) => {
     const [early, late] = [a, b].sort((x, y) => order.indexOf(x.stage) - order.indexOf(y.stage));
-    return early.stage !== late.stage && !endsTrip(early);
+    // Nor is a server launched again after the last trial.
+    const noServerLeft = early.stage === 'telemetry' && [early, late].every(({ fault }) => fault.startsWith('server'));
+    return early.stage !== late.stage && !endsTrip(early) && !noServerLeft;
   };
   for (let drawn = 0, deck = []; drawn < count; drawn++) {
     if (deck.length === 0) deck = [...matrix];
