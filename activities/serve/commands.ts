@@ -8,6 +8,8 @@ export interface Container {
   /** By its digest, once that is known. */
   image: string;
   gpuVendor?: 'nvidia' | 'amd';
+  /** The UUIDs of the NVIDIA GPUs that a Slurm job sees, joined by commas. */
+  jobGpus?: string;
   /** The hub's cache on the host. It and `mounts` have the same paths inside. */
   hubHome: string;
   mounts: string[];
@@ -36,12 +38,19 @@ const gpuArguments = {
   },
 };
 
+function deviceArguments({ engine, gpuVendor, jobGpus }: Container): string[] {
+  // Docker's daemon is outside the job's cgroup: `all` would be the node's GPUs, under other indices.
+  // It reads the value as CSV, hence the quotes.
+  if (engine === 'docker' && jobGpus) return ['--gpus', `"device=${jobGpus}"`];
+  return gpuVendor ? gpuArguments[engine][gpuVendor] : [];
+}
+
 function inContainer(
   { name, argv, settings }: ServerProcess,
   container: Container,
   { deployment }: Setup,
 ): ServerProcess {
-  const { engine, image, gpuVendor, hubHome, mounts } = container;
+  const { engine, image, hubHome, mounts } = container;
   const { keepsEntrypoint, volume } = recipeOf(deployment);
   const [program = '', ...args] = argv;
   const variables = Object.entries({ HF_HOME: hubHome, ...settings });
@@ -52,7 +61,7 @@ function inContainer(
       ...[engine, 'run', '--rm', '--init', '--name', containerName(name), '--label', `seatrial.server=${name}`],
       // A published port would put a proxy between the load and the server.
       ...['--network', 'host', '--ipc', 'host'],
-      ...(gpuVendor ? gpuArguments[engine][gpuVendor] : []),
+      ...deviceArguments(container),
       ...volumes.flatMap((mount) => ['--volume', mount]),
       ...variables.flatMap(([key, value]) => ['--env', typeof value === 'string' ? `${key}=${value}` : key]),
       ...(deployment.workingDir ? ['--workdir', deployment.workingDir] : []),
@@ -75,14 +84,17 @@ export function serverProcesses(
 ): ServerProcess[] {
   const { deployment } = setup;
   const { keyVariable, commands } = recipeOf(deployment);
-  return commands(setup).map(({ argv, env, gpus = deployment.gpus }, index) => {
+  // A process inherits the host's limit, and a container does not.
+  const devices = deployment.gpus ?? (container && setup.visibleDevices);
+  return commands(setup).map(({ argv, env, gpus = devices }, index) => {
     const settings: Record<string, Setting> = {
       ...Object.fromEntries(inherited.map((variable) => [variable, { env: variable }])),
       // CUDA's own order is fastest first, which would not be the indices of nvidia-smi and so of the telemetry.
-      ...(gpus && { CUDA_DEVICE_ORDER: 'PCI_BUS_ID', CUDA_VISIBLE_DEVICES: gpus.join(',') }),
+      CUDA_DEVICE_ORDER: 'PCI_BUS_ID',
       ...(keyVariable && deployment.apiKeyEnv && { [keyVariable]: { env: deployment.apiKeyEnv } }),
       ...env,
       ...deployment.env,
+      ...(gpus && { CUDA_VISIBLE_DEVICES: gpus.join(',') }),
     };
     const plain = { name: processName(name, index), argv, settings, env: settings };
     return container ? inContainer(plain, container, setup) : plain;

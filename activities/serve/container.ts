@@ -12,7 +12,8 @@ for engine in docker podman; do
   vendor=none
   if nvidia-smi -L >/dev/null 2>&1; then vendor=nvidia; elif [ -e /dev/kfd ]; then vendor=amd; fi
   printf '%s\\n' $engine $vendor "$hub"
-  exit
+  if [ $vendor = nvidia ] && [ -n "\${SLURM_JOB_ID:-}" ]; then nvidia-smi --query-gpu=uuid --format=csv,noheader; fi
+  exit 0
 done
 exit 1`;
 
@@ -55,10 +56,11 @@ export async function findContainer(
         : 'image needs Docker or Podman on the host. Install either, or leave image out to run the server as a process.',
     );
   }
-  const [engine, vendor, hubHome] = survey.stdout.split('\n') as [
+  const [engine, vendor, hubHome, ...rest] = survey.stdout.split('\n') as [
     Container['engine'],
     'nvidia' | 'amd' | 'none',
     string,
+    ...string[],
   ];
   if (vendor === 'none' && gpus?.length) {
     throw new PermanentError('The plan lists gpus, but the host shows none. Check nvidia-smi or /dev/kfd there.');
@@ -72,6 +74,7 @@ export async function findContainer(
     engine,
     image: pinned ?? (image.includes('@') ? image : (digest ?? id)),
     gpuVendor: vendor === 'none' ? undefined : vendor,
+    jobGpus: rest.filter((line) => line.startsWith('GPU-')).join(',') || undefined,
     hubHome,
   };
 }

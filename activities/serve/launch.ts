@@ -52,11 +52,11 @@ function requireLoaded(deployment: Deployment, loaded: ServerFacts['loaded']): v
   }
 }
 
-async function examine(started: Started) {
-  const { host, deployment, weights, names, origins, dispatcher, signal } = started;
+async function examine(started: Started, origin: string) {
+  const { host, deployment, weights, names, dispatcher, signal } = started;
   const recipe = recipeOf(deployment);
   const servedModel = recipe.servedModel?.(deployment) ?? deployment.model;
-  const get = getter({ route: routeOf(deployment, origins[0]), dispatcher, signal });
+  const get = getter({ route: routeOf(deployment, origin), dispatcher, signal });
   const logs = await Promise.all(names.map((name) => cleanLog(host, deployment, name, STARTUP_LOG_BYTES)));
   const identity = await recipe.identify(get, servedModel, logs.join('\n'));
   const { revision, precision } = await loadedWeights(host, deployment, weights, identity);
@@ -108,14 +108,16 @@ export async function launchServer(request: LaunchRequest): Promise<RunningServe
       });
     }
     const startupMs = await awaitReady(started, startMs);
+    // Behind NAT or a jump host, a straight route shows only once the server listens.
+    const { origin, tunnelled } = await host.reach(port);
     const facts: ServerFacts = {
       framework: deployment.framework,
-      ...(await examine(started)),
+      ...(await examine(started, origin)),
       imageDigest: container?.image,
       commands: processes.map(({ argv }) => argv),
       env: shown(processes[0]?.settings ?? {}),
       startupS: Math.round(startupMs) / 1000,
-      route: route.tunnelled ? 'tunnel' : 'direct',
+      route: tunnelled ? 'tunnel' : 'direct',
     };
     const exit = await exitOf(host, deployment, started.names);
     if (exit) throw exit;

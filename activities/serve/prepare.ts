@@ -7,6 +7,7 @@ import { ensureProgram } from '../../infra/programs.js';
 import type { Host } from '../provision/host.js';
 import type { Container } from './commands.js';
 import { findContainer } from './container.js';
+import { visibleDevices } from './devices.js';
 import { missingProgram } from './diagnose.js';
 import type { Setup } from './frameworks/recipe.js';
 import { recipeOf } from './frameworks/table.js';
@@ -59,6 +60,7 @@ function mountsOf({ model, adapters = {} }: Deployment, { file }: Weights): stri
 /** All that comes before a server's start: its program or image, its weights and its ports. */
 export async function prepare(request: LaunchRequest): Promise<Prepared> {
   const { host, deployment, name, imageDigest } = request;
+  const devices = await visibleDevices(host, deployment);
   const program = await findProgram(request);
   const container = deployment.image ? await findContainer(host, deployment, imageDigest, request) : undefined;
   const weights = await findWeights(host, deployment, request);
@@ -76,6 +78,7 @@ export async function prepare(request: LaunchRequest): Promise<Prepared> {
     file: weights.file,
     quantisedAs: weights.checkpoint?.quantisedAs,
     sharedCores: host.isLocal ? availableParallelism() : undefined,
+    visibleDevices: devices,
   };
   return { setup, weights, container: container && { ...container, mounts: mountsOf(deployment, weights) } };
 }

@@ -21,6 +21,17 @@ async function urlOf(deployment: Deployment, port: number | undefined, host: Hos
   return (await host.reach(port)).origin;
 }
 
+/** The report names the launch's route, so load must not slip into a tunnel because one probe went unanswered. */
+async function loadUrlOf(deployment: Deployment, server: RunningServer, host: Host | undefined): Promise<string> {
+  const { launched, facts } = server;
+  if (!launched || !host) return urlOf(deployment, undefined, host);
+  const { origin, tunnelled } = await host.reach(launched.port);
+  if (tunnelled && facts.route === 'direct' && (await host.portInUse(launched.port))) {
+    throw new Error(`Port ${launched.port} of ${deployment.id} was reached directly at launch, and now is not.`);
+  }
+  return origin;
+}
+
 /** The server as load is sent to it, with its secrets read from this process's environment. */
 export async function targetOf(deployment: Deployment, server: RunningServer, host: Host | undefined): Promise<Target> {
   const { api, model, tokenizer, context } = deployment;
@@ -28,7 +39,7 @@ export async function targetOf(deployment: Deployment, server: RunningServer, ho
   const hasTokenizer = model.includes('/') && (isHubName(model) || (model.startsWith('/') && !/\.gguf$/i.test(model)));
   const limits = [context, loaded.context].filter((limit) => typeof limit === 'number');
   return {
-    url: await urlOf(deployment, server.launched?.port, host),
+    url: await loadUrlOf(deployment, server, host),
     api,
     model: servedModel,
     framework,

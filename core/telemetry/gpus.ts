@@ -20,7 +20,7 @@ export function visibleGpus(indices: number[], setting: string | undefined, uuid
 }
 
 /** How many GPUs a framework takes when it does not spread over all that it sees. */
-function gpuCount({ framework, tensorParallel, replicas, params }: Deployment): number | undefined {
+export function gpuCount({ framework, tensorParallel, replicas, params }: Deployment): number | undefined {
   if (framework !== 'vllm' && framework !== 'sglang' && framework !== 'dynamo') return undefined;
   const flag = (name: RegExp) => Object.entries(params).find(([key]) => name.test(key.replaceAll('_', '-')))?.[1];
   const size = (long: string, short: string) => Number(flag(RegExp(`^-*(${long}-parallel|${short})(-size)?$`))) || 1;
@@ -29,16 +29,21 @@ function gpuCount({ framework, tensorParallel, replicas, params }: Deployment): 
   return (tensorParallel ?? size('tensor', 'tp')) * size('pipeline', 'pp') * data * (replicas ?? 1);
 }
 
+/** The GPUs to which the plan's own `env` limits a server. */
+export function ownGpuSetting({ env }: Deployment): string | undefined {
+  const setting = env.CUDA_VISIBLE_DEVICES ?? env.HIP_VISIBLE_DEVICES;
+  return typeof setting === 'string' ? setting : undefined;
+}
+
 /** The indices of the GPUs that a deployment runs on. The inventory lists those visible, in the order seen. */
 export function deploymentGpus(
   inventory: { gpus: { index: number; uuid?: string }[] },
   deployment: Deployment,
 ): number[] {
   if (deployment.gpus) return deployment.gpus;
-  const own = deployment.env.CUDA_VISIBLE_DEVICES ?? deployment.env.HIP_VISIBLE_DEVICES;
   const uuids = new Map(inventory.gpus.flatMap(({ uuid, index }) => (uuid ? [[uuid, index] as const] : [])));
   const indices = inventory.gpus.map(({ index }) => index);
-  const visible = typeof own === 'string' ? visibleGpus(indices, own, uuids) : indices;
+  const visible = visibleGpus(indices, ownGpuSetting(deployment), uuids);
   // How a server behind a URL was started is known only as far as the plan says.
   const known = deployment.url === undefined || deployment.tensorParallel !== undefined;
   return visible.slice(0, known ? gpuCount(deployment) : undefined);

@@ -209,6 +209,46 @@ test("Dynamo's workers share the devices, have pages of their own, and are watch
     .toMatch(/^Worker 2 .* SIGTERM/);
 });
 
+const withVariables = (env, base = host) => ({
+  ...base,
+  run: (text, options = {}) => base.run(text, { ...options, env: { ...env, ...options.env } }),
+});
+
+describe('where only some GPUs are visible', () => {
+  const limited = () => ({ host: withVariables({ CUDA_VISIBLE_DEVICES: '5,2,7,3' }) });
+  const dynamo = (fields) => deploymentOf({ framework: 'dynamo', program, replicas: 2, ...fields });
+
+  test.each([
+    [{}, ['5', '2']],
+    [{ params: { 'pipeline-parallel-size': 2 } }, ['5,2', '7,3']],
+    [{ env: { CUDA_VISIBLE_DEVICES: '3,7' } }, ['3', '7']],
+  ])("Dynamo's workers with %j take %j, by the indices of nvidia-smi", async (fields, shares) => {
+    const workers = await Promise.all((await launch(dynamo(fields), limited())).launched.workerPorts.map(seenOn));
+    expect(workers.map(({ env }) => env.CUDA_VISIBLE_DEVICES)).toEqual(shares);
+  });
+
+  test('a server that is given no gpus still counts them as nvidia-smi does', async () => {
+    expect((await seenBy(await launch(custom()))).env.CUDA_DEVICE_ORDER).toBe('PCI_BUS_ID');
+  });
+
+  test('other GPUs, or more, are refused', async () => {
+    await expect(launch(custom({ gpus: [0] }), limited())).rejects.toThrow(/lists gpus 0, but .*: 5, 2, 7, 3/);
+    await expect(launch(dynamo({ tensorParallel: 4 }), limited())).rejects.toThrow(/2 workers need 8 GPUs/);
+  });
+});
+
+test('the route recorded is that to the listening server, and load takes no tunnel that is not recorded', async () => {
+  const reach = async (port) => ({ ...(await host.reach(port)), tunnelled: !(await host.portInUse(port)) });
+  const behindNat = { ...host, reach };
+  const server = await launch(custom(), { host: behindNat });
+  expect(server.facts.route).toBe('direct');
+  const blocked = { ...host, reach: async (port) => ({ ...(await host.reach(port)), tunnelled: true }) };
+  await expect(serve.targetOf(custom(), server, blocked)).rejects.toThrow(/reached directly at launch/);
+  // A dead server is for the load to find.
+  await serve.stopServer(host, custom(), 'it');
+  expect((await serve.targetOf(custom(), server, behindNat)).url).toContain(`:${server.launched.port}`);
+});
+
 describe('a container, with a stand-in for the engine', () => {
   const image = 'vllm/vllm-openai:latest';
   let bin;
@@ -244,6 +284,14 @@ describe('a container, with a stand-in for the engine', () => {
     await serve.stopServer(host, vllm(), 'it');
     expect(calls()).toMatch(/rm --force seatrial-it-server\n$/);
     expect(calls()).not.toContain('hf_secret');
+  });
+
+  test("keeps to a Slurm job's GPUs", async () => {
+    writeFileSync(join(bin, 'nvidia-smi'), '#!/bin/sh\necho GPU-aa; echo GPU-bb\n');
+    const inJob = withVariables({ SLURM_JOB_ID: '7', CUDA_VISIBLE_DEVICES: '1' }, request.host);
+    const server = await launch(vllm({ image }), { host: inJob });
+    expect(server.facts.commands[0].join(' ')).toContain('--gpus "device=GPU-aa,GPU-bb" ');
+    expect((await seenBy(server)).env.CUDA_VISIBLE_DEVICES).toBe('1');
   });
 
   test('keeps to a pinned digest after the tag has moved', async () => {

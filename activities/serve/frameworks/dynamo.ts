@@ -1,4 +1,5 @@
 import type { Deployment } from '../../../core/grid/deployment.js';
+import { gpuCount } from '../../../core/telemetry/gpus.js';
 import { type Flag, flagArguments, type Params, paramMistakes } from '../flags.js';
 import { mistakeIf, refused } from '../mistakes.js';
 import { enginePrecisions } from '../precision.js';
@@ -39,12 +40,13 @@ function splitParams({ params }: Deployment): { frontend: Params; worker: Params
 }
 
 /** Workers take equal shares of the devices, in order. */
-function devicesOf(deployment: Deployment, worker: number): number[] | undefined {
-  const { gpus, tensorParallel = 1 } = deployment;
+function devicesOf({ deployment, visibleDevices }: Setup, worker: number): (number | string)[] | undefined {
+  const { gpus } = deployment;
   if (workers(deployment) === 1) return gpus;
-  const share = gpus ? gpus.length / workers(deployment) : tensorParallel;
-  const first = worker * share;
-  return gpus?.slice(first, first + share) ?? Array.from({ length: share }, (_, index) => first + index);
+  const count = gpus?.length ?? gpuCount(deployment) ?? 0;
+  const share = count / workers(deployment);
+  const devices = gpus ?? visibleDevices ?? Array.from({ length: count }, (_, index) => index);
+  return devices.slice(worker * share, (worker + 1) * share);
 }
 
 export const dynamo: Recipe = {
@@ -92,7 +94,7 @@ export const dynamo: Recipe = {
       ...workerPorts.map((port, index) => ({
         argv: [program, '-m', `dynamo.${name}`, ...workerArguments],
         env: { ...env, DYN_SYSTEM_HOST: address, DYN_SYSTEM_PORT: `${port}` },
-        gpus: devicesOf(deployment, index),
+        gpus: devicesOf(setup, index),
       })),
     ];
   },

@@ -18,13 +18,15 @@ export interface Setup {
   quantisedAs?: string;
   /** The host's cores, where the load generator runs on them too. */
   sharedCores?: number;
+  /** The GPUs left to the server, by index or UUID, where the host or the plan's `env` limits them. */
+  visibleDevices?: string[];
 }
 
 interface Command {
   argv: string[];
   env?: Record<string, string>;
   /** Its share of the deployment's devices; by default all of them. */
-  gpus?: number[];
+  gpus?: (number | string)[];
 }
 
 export interface Reply {
