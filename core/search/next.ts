@@ -1,5 +1,6 @@
 import type { Result, SearchSummary } from '../formats/summary.js';
 import type { Scenario } from '../grid/scenario.js';
+import { formatShare } from '../metrics/format.js';
 import { obstacleOf, probeOf, readingOf, type Search } from './probe.js';
 import { bracketOf, isNarrow, nextStep, type Tried } from './steps.js';
 
@@ -8,6 +9,12 @@ type Conclusion = Omit<SearchSummary, 'deployment'>;
 function searchIn({ code, search }: Scenario): Search {
   if (!search) throw new Error(`${code} is no search.`);
   return search;
+}
+
+/** Latencies count successes only, so a server that turns its overload away meets a latency rule at any load. */
+function sheddingAt({ result }: Tried): string {
+  const { errorRate = 0 } = result.metrics;
+  return errorRate > 0.01 ? ` (where ${formatShare(errorRate)} of requests failed)` : '';
 }
 
 function judge(search: Search, tried: Tried[]): Pick<Conclusion, 'outcome' | 'message'> {
@@ -28,7 +35,7 @@ function judge(search: Search, tried: Tried[]): Pick<Conclusion, 'outcome' | 'me
     return { outcome: 'below-range', message };
   }
 
-  const holds = `The rules hold at ${name(floor.load)}`;
+  const holds = `The rules hold at ${name(floor.load)}${sheddingAt(floor)}`;
   const dip = tried.find(({ load, reading }) => load < floor.load && reading === 'heavy');
   if (dip) {
     const advice = 'The curve is not monotonic, so do not count on every lighter load: measure a grid with repeats.';

@@ -1,5 +1,5 @@
 import type { Check, Result } from '../formats/summary.js';
-import type { Scenario } from '../grid/scenario.js';
+import { requestCount, type Scenario } from '../grid/scenario.js';
 import { formatValue } from '../metrics/format.js';
 import { flawOf } from '../results/checks.js';
 
@@ -17,11 +17,13 @@ export function probeOf(
   const code = `${scenario.code}-${axis === 'rate' ? 'r' : 'c'}${load}${again ? '-confirm' : ''}`;
   const probe = { ...scenario, code, searchOf: scenario.code, [axis]: load };
   if (axis === 'rate') return probe;
-  const { requests, warmup } = scenario;
+  const { requests, warmup, turns } = scenario;
+  // A count that suits a light load would be nothing but a heavy one's opening wave, or leave users without a chat.
+  const least = Math.max(2, turns) * load;
+  const count = requestCount(probe);
   return {
     ...probe,
-    // A count that suits a light load would not fill a heavy one, or would be nothing but its opening wave.
-    requests: typeof requests === 'number' ? Math.max(requests, 2 * load) : requests,
+    requests: count !== undefined && count < least ? least : requests,
     warmup: warmup && Math.max(warmup, Math.min(load, MOST_WARMUP)),
   };
 }
@@ -32,7 +34,8 @@ export function probeOf(
  */
 export type Reading = 'meets' | 'light' | 'heavy' | 'unknown';
 
-const RISES_WITH_LOAD = /^(steady\.)?(throughput\.|goodput$)|^cost\.tokensPerDollar$|^gpu\.util\./;
+const RISES_WITH_LOAD =
+  /^(steady\.)?(throughput\.|goodput$)|^gpu\.util\.|\.(tokensPerDollar|perSecond|rtfx)$|^requests\.(ok|total)$|^concurrency\.max$/;
 const FALLS_WITH_LOAD = /^cost\.per|^energy\.perToken$/;
 
 /** Throughput also falls short under overload, which shows as requests that fail or miss their `slo`. */

@@ -109,6 +109,21 @@ test('a least throughput sends the search up, not down', async () => {
   expect(clash.message).toMatch(/throughput.output > 2000 fails.*ttft.p95 < 500ms fails/);
 });
 
+test.each(['requests.ok', 'concurrency.max', 'embedding.perSecond', 'asr.rtfx'])(
+  'a least %s sends the search up',
+  async (metric) => {
+    const checks = [{ rule: 'least', metric, op: '>=', bound: 100, value: 64, verdict: 'fail' }];
+    const light = { status: 'complete', verdict: 'fail', metrics: { [metric]: 64 }, warnings: [], checks };
+    const { probe } = await nextProbe(searching(), async ({ concurrency }) => (concurrency === 32 ? light : undefined));
+    expect(probe.concurrency).toBe(181);
+  },
+);
+
+test('rules that hold only for the requests that survive say so', async () => {
+  const { message } = await run((load) => ({ metrics: { 'ttft.p95': 100, errorRate: Math.max(0, 1 - 256 / load) } }));
+  expect(message).toContain('hold at concurrency 1024 (where 75% of requests failed)');
+});
+
 test('a limit of the client or of what is measured is not taken for the server’s', async () => {
   const warnings = [{ code: 'client-bound', message: '' }];
   const weak = await run((load) => ({ ...upTo(900)(load), ...(load > 20 && { warnings }) }));
@@ -123,6 +138,8 @@ test('a probe has enough requests and warm-up for its load', async () => {
   const probe = await first({ requests: 10, warmup: 4 });
   expect(probe).toMatchObject({ code: 'chat-search-c32', searchOf: 'chat-search', requests: 64, warmup: 32 });
   expect(probe.search).toBeUndefined();
+  for (const requests of [100, { perUser: 10 }]) expect((await first({ requests, turns: 20 })).requests).toBe(32 * 20);
+  expect((await first({ requests: { perUser: 10 } })).requests).toEqual({ perUser: 10 });
   expect((await first({ warmup: 0 })).warmup).toBe(0);
 });
 
