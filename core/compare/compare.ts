@@ -102,6 +102,11 @@ function changeOf(test: Test, p: number | undefined, threshold: number): Change 
   };
 }
 
+function mayBeWorse({ metric, verdict, change = 0 }: Change, threshold: number): boolean {
+  if (verdict !== 'inconclusive') return false;
+  return metric === 'errorRate' ? change > 0 : (isHigherBetter(metric) ? -change : change) >= threshold;
+}
+
 function checkMetric(name: string): void {
   const info = findMetric(name);
   if (!info) throw new InputError(unknownMetric(name));
@@ -157,11 +162,8 @@ export function compareSummaries(a: Summary, b: Summary, options: CompareOptions
   const chances = new Map(tested.map((test, at) => [test, adjusted[at]]));
   const changes = tests.map((test) => changeOf(test, chances.get(test), threshold));
 
-  // A gain in one place must not cover for a result that broke, or that began to fail, in another.
-  const broken = changes.some(
-    ({ metric, verdict, change = 0 }, at) =>
-      tests[at]?.flaw || (metric === 'errorRate' && verdict === 'inconclusive' && change > 0),
-  );
+  // A gain in one place must not cover for a result that broke, or that may have got worse, in another.
+  const broken = tests.some(({ flaw }) => flaw) || changes.some((change) => mayBeWorse(change, threshold));
   const order: CompareVerdict[] = broken ? ['regressed', 'inconclusive'] : ['regressed', 'improved', 'inconclusive'];
   const found = order.find((verdict) => changes.some((change) => change.verdict === verdict));
   return {

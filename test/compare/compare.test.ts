@@ -45,6 +45,23 @@ test('distorted, failed and smoke results are inconclusive, and no gain elsewher
   expect(compareSummaries(before, after).verdict).toBe('inconclusive');
 });
 
+test('a gain does not cover for a loss that is too noisy to call', () => {
+  const before = summaryOf('a', [resultOf('c8', repeated()), resultOf('c64', repeated())]);
+  const after = (slowness) => summaryOf('b', [resultOf('c8', repeated(0.3)), resultOf('c64', repeated(slowness, 0.4))]);
+  expect([1.4, 0.9].map((slowness) => compareSummaries(before, after(slowness)).verdict)).toEqual([
+    'inconclusive',
+    'improved',
+  ]);
+});
+
+test('a cache that only one side met, or a mixture of servers, is no gain', () => {
+  const warned = (code, slowness) => one('b', repeated(slowness), { warnings: [{ code, message: '' }] });
+  for (const code of ['cache-hits', 'mixed-servers', 'mixed-providers']) {
+    expect(verdictOf(warned(code, 0.5))).toBe('inconclusive');
+  }
+  expect(compareSummaries(warned('cache-hits', 1), warned('cache-hits', 0.5)).verdict).toBe('improved');
+});
+
 test('a rise in errors is not hidden by faster survivors, or by a failed result', () => {
   expect(verdictOf(one('b', repeated(0.5, 0.01, counts(10))))).toBe('regressed');
   expect(verdictOf(one('b', [counts(100)], { status: 'failed' }))).toBe('regressed');
