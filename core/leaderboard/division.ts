@@ -31,9 +31,20 @@ function lengthText(length: Scenario['osl']): string | undefined {
   return `${formatNumber(length.mean)}${length.stddev ? ` ± ${formatNumber(length.stddev)}` : ''}`;
 }
 
+function mediaText({ modality, images, audio, generate, batch }: Scenario): (string | false | undefined)[] {
+  return [
+    modality !== 'llm' && modality,
+    images && `${counted(images.count, 'image')} of ${lengthText(images.width)} × ${lengthText(images.height)}`,
+    audio && `${counted(audio.count, 'clip')} of ${lengthText(audio.seconds)} s`,
+    generate && [counted(generate.count, 'image'), generate.size].filter(Boolean).join(' of '),
+    batch !== undefined && `batches of ${formatNumber(batch)}`,
+  ];
+}
+
 function shapeText(scenario: Scenario): string {
   const { isl, osl, prompts, prefix, mix, trace, turns, thinkTimeMs, streaming, adapter, countTemplate } = scenario;
   return [
+    ...mediaText(scenario),
     isl && `${lengthText(isl)} tokens in${countTemplate ? '' : ' (without the template)'}`,
     osl && `${lengthText(osl)} ${isl ? '' : 'tokens '}out`,
     prompts.kind === 'file' && `prompts of ${prompts.file.name}`,

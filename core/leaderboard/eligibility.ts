@@ -10,6 +10,8 @@ export const PRICE = 'ttft.p95';
 /** Latencies count successes only, so a server that sheds load would otherwise look fast. */
 const MAX_ERROR_RATE = 0.01;
 
+const MIXTURES = ['mixed-servers', 'mixed-providers'];
+
 function failureReason(metrics: Metrics): string | undefined {
   const {
     'requests.failed': failed = 0,
@@ -28,7 +30,7 @@ export function reasonToLeaveOut(summary: Summary, result: Result, division: Div
   if (summary.smoke) return 'A smoke run sends too few requests to measure anything.';
   if (result.status === 'skipped') return 'It was not run to its end.';
   if (result.status === 'failed') return `It failed. ${clip(result.error ?? '', 200)}`.trim();
-  const distortion = result.warnings.find(({ code }) => code === distortionOf(result));
+  const distortion = result.warnings.find(({ code }) => code === distortionOf(result) || MIXTURES.includes(code));
   if (distortion) return `${distortion.code}: ${clip(distortion.message, 300)}`;
   if (result.warnings.some(({ code }) => code === 'cache-hits'))
     return 'cache-hits: a cache that the plan did not ask for served part of its prompts.';

@@ -39,6 +39,16 @@ test.each([
   expect(groupsOf([...entry('x'), ...entry('y', difference)])).toHaveLength(count);
 });
 
+test('groups that differ only in their media have different titles', () => {
+  const side = { mean: 512, stddev: 0 };
+  const seeing = (count) =>
+    entry(`v${count}`, { scenario: { modality: 'vlm', images: { width: side, height: side, format: 'png', count } } });
+  expect(groupsOf([...seeing(1), ...seeing(4)]).map(({ shape }) => shape)).toEqual([
+    'vlm, 1 image of 512 × 512, 128 tokens in, 16 out',
+    'vlm, 4 images of 512 × 512, 128 tokens in, 16 out',
+  ]);
+});
+
 test('lists only the parameters that differ', () => {
   const withSeqs = (seqs) => entry(`s${seqs}`, { deployment: { params: { seqs, eager: false } } });
   const [{ sharedParams, runs }] = groupsOf([...withSeqs(8), ...withSeqs(64)]);
@@ -50,6 +60,8 @@ test.each([
   [{ result: { status: 'failed', error: 'Out of memory' } }, 'Out of memory'],
   [{ result: { warnings: [{ code: 'client-bound', message: 'Late.' }] } }, 'client-bound: Late.'],
   [{ result: { warnings: [{ code: 'cache-hits', message: '' }] } }, 'cache-hits'],
+  [{ result: { warnings: [{ code: 'mixed-servers', message: 'Changed.' }] } }, 'mixed-servers: Changed.'],
+  [{ result: { warnings: [{ code: 'mixed-providers', message: '' }] } }, 'mixed-providers'],
   [{ metrics: { errorRate: 0.2 } }, '20% of its requests failed'],
   [{ metrics: { 'requests.failed': 3, 'requests.ok': 0 } }, '100% of its requests failed'],
   [{ metrics: { 'requests.failed': 3 } }, 'unknown number'],
