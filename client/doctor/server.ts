@@ -1,5 +1,6 @@
-import { EnvHttpProxyAgent, request } from 'undici';
+import { Agent, type Dispatcher, ProxyAgent, request } from 'undici';
 import { z } from 'zod';
+import { pathOn, routeTo } from '../../activities/load/wire/route.js';
 import { redact } from '../../core/secrets.js';
 import { examine, type Finding, ok, PATIENCE_MS, problem, type Verdict } from './finding.js';
 
@@ -28,20 +29,22 @@ function listed(reply: unknown): Verdict {
 
 /** Asks a server for its models. It generates nothing, so a priced API charges nothing. */
 export async function examineServer(url: URL, apiKey?: string): Promise<Finding> {
-  const models = new URL(url);
-  models.pathname = `${url.pathname.replace(/(\/v1)?\/*$/, '')}/v1/models`;
-  const keyHeaders = { authorization: `Bearer ${apiKey}`, 'x-api-key': apiKey, 'anthropic-version': '2023-06-01' };
-  const dispatcher = new EnvHttpProxyAgent({ maxResponseSize: REPLY_LIMIT_BYTES });
+  let dispatcher: Dispatcher | undefined;
   const finding = await examine('server', UNREACHABLE, async () => {
-    const { statusCode, body } = await request(models, {
+    // The load's own route, so that the two agree on every URL and proxy. This dialect sends the key both ways.
+    const route = routeTo({ url: url.href, api: 'anthropic', model: '', apiKey, headers: {}, secrets: [] });
+    const { origin, proxy, headers } = route;
+    const limit = { maxResponseSize: REPLY_LIMIT_BYTES };
+    dispatcher = proxy ? new ProxyAgent({ ...limit, uri: proxy.origin, headers: proxy.headers }) : new Agent(limit);
+    const { statusCode, body } = await request(origin + pathOn(route, '/v1/models'), {
       dispatcher,
-      headers: apiKey ? keyHeaders : {},
+      headers,
       signal: AbortSignal.timeout(PATIENCE_MS),
     });
     if (statusCode === 200) return listed(await body.json().catch(() => undefined));
     await body.dump();
     return refused(statusCode, Boolean(apiKey));
   });
-  await dispatcher.destroy();
+  await dispatcher?.destroy();
   return { ...finding, detail: redact(`${url.origin}: ${finding.detail}`, apiKey ? [apiKey] : []) };
 }

@@ -84,7 +84,7 @@ test('a program is run for its version, and each broken thing is a problem that 
 
 test('a server is asked for its models, with or without /v1, and its key is never shown', async () => {
   const { url } = await simulator({ model: 'tiny-sesame', apiKey: 'sesame' });
-  for (const path of ['', '/', '/v1', '/v1/']) {
+  for (const path of ['', '/', '/v1', '/v1/', '/v1/chat/completions']) {
     const detail = `${url}: Serves tiny-[redacted].`;
     expect(await examineServer(new URL(url + path), 'sesame')).toEqual({ name: 'server', status: 'ok', detail });
   }
@@ -92,6 +92,13 @@ test('a server is asked for its models, with or without /v1, and its key is neve
   expect((await examineServer(new URL(url), 'barley')).remedy).toBe('Check the key.');
   expect((await examineServer(new URL(`${url}/docs`), 'sesame')).remedy).toContain('base URL');
   expect((await examineServer(new URL((await simulator({ startupMs: 600_000 })).url))).remedy).toContain('loaded');
+});
+
+test('a server on loopback is reached past a proxy, as load reaches it', async () => {
+  const [{ url }, closed] = [await simulator(), await simulator()];
+  await closed.close();
+  const { found } = await doctor(['--json', '--no-load', '--url', url], { HTTP_PROXY: closed.url });
+  expect(found.server.status).toBe('ok');
 });
 
 test('a URL without a scheme is bad usage', async () => {
