@@ -14,8 +14,12 @@ const figure = (value) =>
 const markdown = (head, body) =>
   [head, head.map(() => '---'), ...body].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 
+const peers = Object.keys(clients).filter((name) => clients[name].peer);
+
+/** Only the whole of Seatrial is judged, and a lead over some of the peers names those that it was not set against. */
 function judge(line, values) {
-  const ours = values.seatrial ?? values.generator;
+  const ours = values.seatrial;
+  const absent = peers.filter((name) => values[name] === undefined);
   const bestOf = (isIn) => {
     const figures = Object.keys(values).flatMap((name) => (isIn(clients[name].peer) ? values[name] : []));
     return figures.length ? (line.higherIsBetter ? Math.max : Math.min)(...figures) : undefined;
@@ -28,6 +32,7 @@ function judge(line, values) {
       target: text,
       verdict: holds(ours, against) ? 'met' : 'missed',
       ratio: needs && ours / against[needs],
+      ...(needs === 'bestPeer' && absent.length > 0 && { absent }),
       ...(needs === 'bestPeer' &&
         bestInPython &&
         bestInPython !== against.bestPeer && { toPython: ours / bestInPython }),
@@ -35,9 +40,10 @@ function judge(line, values) {
   });
 }
 
-function outcome({ verdict, ratio, toPython }) {
+function outcome({ verdict, ratio, toPython, absent }) {
+  const without = absent ? `, without ${absent.map((name) => clients[name].title).join(', ')}` : '';
   const python = toPython === undefined ? '' : `, ${figure(toPython)}× the best in Python`;
-  return `${verdict === 'missed' ? '**missed**' : verdict}${ratio === undefined ? '' : ` (${figure(ratio)}×${python})`}`;
+  return `${verdict === 'missed' ? '**missed**' : verdict}${ratio === undefined ? '' : ` (${figure(ratio)}×${python}${without})`}`;
 }
 
 /** Each line of the table with every client's figure and the verdict on each target. */

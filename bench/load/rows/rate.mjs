@@ -10,7 +10,12 @@ async function measure({ trial, short }) {
   const trials = [];
   let [good, bad] = [0, Number.POSITIVE_INFINITY];
   async function attempt(streams) {
-    const run = await trial({ streams, requests: streams * 3, osl: 100, ttftMs: 100, tpotMs: 10 });
+    const job = { streams, requests: streams * 3, osl: 100, ttftMs: 100, tpotMs: 10 };
+    // A client that breaks down under one load keeps the rate that it reached below it.
+    const run = await trial(job).catch((error) => {
+      if (good === 0) throw error;
+      return { job, lost: job.requests };
+    });
     const isGain = trials.every((earlier) => !isFaithful(earlier) || run.chunkRate > earlier.chunkRate);
     trials.push(run);
     if (isFaithful(run) && isGain) good = streams;
