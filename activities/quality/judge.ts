@@ -35,7 +35,7 @@ const judgedIn = ({ scenarios }: Grid): Judged[] =>
     return grader?.kind === 'judge' && dataset ? [{ scenario, judge: grader, dataset }] : [];
   });
 
-export const hasJudge = (grid: Grid): boolean => judgedIn(grid).length > 0;
+const hasJudge = (grid: Grid): boolean => judgedIn(grid).length > 0;
 
 /** The judges' servers that another campaign could be measuring, sorted. A priced API needs no lock. */
 export function judgeOrigins(grid: Grid): string[] {

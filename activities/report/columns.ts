@@ -1,7 +1,7 @@
 import { clip } from '../../core/answer/phrases.js';
 import { intervalPhrase } from '../../core/answer/quality.js';
 import type { Axis } from '../../core/answer/series.js';
-import { heldBy } from '../../core/answer/yields.js';
+import { heldBy, unitCosts } from '../../core/answer/yields.js';
 import type { Result } from '../../core/formats/summary.js';
 import { formatNumber, formatValue } from '../../core/metrics/format.js';
 import { findMetric } from '../../core/metrics/table.js';
@@ -117,5 +117,24 @@ export const eachMeasured = (results: Result[], metrics: string[]): string[] => 
   const held = new Set(results.map((result) => heldBy(result.metrics, metrics)));
   return metrics.filter((metric) => held.has(metric));
 };
+
+/** One column for speed or for unit cost, whose metric is each result's own where modalities differ. */
+export function yieldColumn<T>(
+  choices: string[],
+  results: Result[],
+  resultOf: (item: T) => Result | undefined,
+): Column<T> {
+  const [first = '', other] = eachMeasured(results, choices);
+  return {
+    label: other ? (first in unitCosts ? 'Cost' : 'Speed') : shortLabelOf(first),
+    fit: 'number',
+    cell(item) {
+      const metric = heldBy(resultOf(item)?.metrics ?? {}, choices) ?? '';
+      const cell = figureCell(resultOf(item), metric);
+      const unit = other && unitCosts[metric] && `per ${unitCosts[metric]}`;
+      return cell && unit ? { ...cell, note: [unit, cell.note].filter(Boolean).join('\n') } : cell;
+    },
+  };
+}
 
 export const LATENCY = ['ttft.p95', 'ttft.p99', 'ttft.avg', 'e2e.p95', 'e2e.p99', 'e2e.avg'];

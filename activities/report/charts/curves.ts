@@ -146,7 +146,8 @@ export function curveChart({ title, note, x, y, curves, bare }: CurveChart): Cha
   // Given as text, since Plot would leave some ticks of a logarithmic axis without a label.
   const ticks = { text: tickText, tickSize: 0, tickPadding: 6, labelArrow: 'none' } as const;
   const svg = draw(`${title}: ${y.label} against ${x.label}`, {
-    marginLeft: 46,
+    // A cost such as $0.00005 has long ticks.
+    marginLeft: heights.some((height) => height > 0 && height < 0.005) ? 64 : 46,
     marginTop: 26,
     marginBottom: 38,
     marginRight: 16,

@@ -2,9 +2,10 @@ import { type Capacity, passes } from '../../../core/answer/capacity.js';
 import { standingOf } from '../../../core/answer/outcome.js';
 import { clip, obstaclePhrase } from '../../../core/answer/phrases.js';
 import { SPEED, speedIn, UNIT_COST } from '../../../core/answer/yields.js';
+import type { Result } from '../../../core/formats/summary.js';
 import { formatNumber } from '../../../core/metrics/format.js';
 import { type Block, type Cell, type Column, fold, introduced, paragraph, tableOf } from '../blocks.js';
-import { eachMeasured, figureColumns, LATENCY, loadText, seriesColumn } from '../columns.js';
+import { eachMeasured, figureColumns, LATENCY, loadText, seriesColumn, yieldColumn } from '../columns.js';
 import type { View } from '../view.js';
 
 const MAX_ROWS = 12;
@@ -45,13 +46,17 @@ function nextCell({ series, next, unheld, search }: Capacity): Cell {
 
 export function capacityBlocks(view: View): Block[] {
   const results = view.series.flatMap(({ points }) => points.map(({ result }) => result));
-  const figures = [...eachMeasured(results, SPEED), ...eachMeasured(results, LATENCY), 'asr.wer', ...UNIT_COST];
+  const figures = <T>(resultOf: (item: T) => Result | undefined): Column<T>[] => [
+    yieldColumn(SPEED, results, resultOf),
+    ...figureColumns([...eachMeasured(results, LATENCY), 'asr.wer'], resultOf),
+    yieldColumn(UNIT_COST, results, resultOf),
+  ];
   if (!view.capacities.length) {
     const speed = (point: View['points'][number]): number => speedIn(point.result.metrics);
     const columns: Column<View['points'][number]>[] = [
       seriesColumn(view, ({ series }) => series),
       { label: 'Fastest at', fit: 'number', cell: ({ series, load }) => loadText(series.axis, load) },
-      ...figureColumns(figures, ({ result }: View['points'][number]) => result),
+      ...figures(({ result }: View['points'][number]) => result),
     ];
     const ranked = view.points.length > 1 ? view.points.toSorted((a, b) => speed(b) - speed(a)) : [];
     return introduced(
@@ -70,7 +75,7 @@ export function capacityBlocks(view: View): Block[] {
           ? { text: loadText(series.axis, best.load), note: series.qualityGap && gapNotes[series.qualityGap] }
           : 'no load',
     },
-    ...figureColumns(figures, ({ best }: Capacity) => best?.result),
+    ...figures(({ best }: Capacity) => best?.result),
     { label: 'What stops it', fit: 'prose', cell: nextCell },
   ];
   const ranked = view.standings.flatMap(({ capacities }) => capacities);

@@ -34,7 +34,7 @@ function versusCell({ quality }: Result): Cell | undefined {
   if (versus.verdict === 'same') return { text: chance, note: `of ${formatNumber(versus.compared)}` };
   const tone = versus.verdict === 'worse' ? 'fail' : versus.verdict === 'better' ? 'pass' : undefined;
   const pValue = versus.pValue < 0.001 ? 'p < 0.001' : `p = ${formatNumber(Number(versus.pValue.toPrecision(2)))}`;
-  return { text: changePhrase(versus), note: `${chance}, ${pValue}`, tone };
+  return { text: changePhrase(versus), note: `${chance}\n${pValue}`, tone };
 }
 
 /** Each deployment's speed and cost on the request shape that the answer names; else those of the graded requests. */

@@ -3,7 +3,7 @@ import { SPEED, UNIT_COST } from '../../../core/answer/yields.js';
 import type { Result } from '../../../core/formats/summary.js';
 import { formatNumber } from '../../../core/metrics/format.js';
 import { type Block, type Column, fold, introduced, paragraph, tableOf } from '../blocks.js';
-import { figureColumns, firstMeasured, LATENCY, resultColumn, steadyValue } from '../columns.js';
+import { figureColumns, firstMeasured, LATENCY, resultColumn, steadyValue, yieldColumn } from '../columns.js';
 import type { View } from '../view.js';
 
 const MAX_ROWS = 128;
@@ -45,8 +45,6 @@ export function resultBlocks(view: View): Block[] {
   const name = resultColumn(view, (result: Result) => result);
   const figures = (metrics: string[]): Column<Result>[] => figureColumns(metrics, (result: Result) => result);
   const main = new Set([
-    'throughput.requests',
-    ...SPEED,
     'goodput',
     'quality.passRate',
     'asr.wer',
@@ -55,7 +53,6 @@ export function resultBlocks(view: View): Block[] {
     ...firstMeasured(results, ['tpot.p95', 'tpot.avg']),
     ...firstMeasured(results, ['e2e.p95', 'e2e.avg']),
     ...firstMeasured(results, ['errorRate', 'requests.failed']),
-    ...UNIT_COST,
   ]);
   const verdict: Column<Result> = {
     label: 'Verdict',
@@ -67,10 +64,13 @@ export function resultBlocks(view: View): Block[] {
       : [];
   const key = [
     results.some(({ trials }) => trials) && 'A figure is the mean of its trials, ± its 95% interval.',
-    results.some((result) => [...main].some((metric) => steadyValue(result, metric) !== undefined)) &&
+    results.some((result) => [...SPEED, ...main].some((metric) => steadyValue(result, metric) !== undefined)) &&
       'A steady figure leaves out the opening wave of requests, and is given where it differs by over a tenth.',
   ];
-  const table = tableOf(results, [name, verdict, ...figures([...main])], MAX_ROWS, 'results');
+  const yielded = (choices: string[]) => yieldColumn(choices, results, (result: Result) => result);
+  const work = SPEED.filter((metric) => metric !== 'throughput.requests');
+  const columns = [...figures(['throughput.requests']), yielded(work), ...figures([...main]), yielded(UNIT_COST)];
+  const table = tableOf(results, [name, verdict, ...columns], MAX_ROWS, 'results');
   return introduced(paragraph(key.filter(Boolean).join(' ')), [
     ...(results.length > MAX_OPEN ? fold(`Main figures (${formatNumber(results.length)} results)`, table) : table),
     ...more('Median and tail latency', LATENCIES),
