@@ -33,6 +33,9 @@ export async function prepareEpoch(grid: Grid, announce: Announce): Promise<void
   const problems = [
     ...[...unset].map((name) => `The environment variable ${name} is not set.`),
     ...[...onWorkers].map((host) => `Host ${host} is a worker, which needs a Temporal cluster: set TEMPORAL_ADDRESS.`),
+    ...(grid.scenarios.some(({ loadWorkers }) => loadWorkers)
+      ? ['loadWorkers needs a Temporal cluster: set TEMPORAL_ADDRESS.']
+      : []),
   ];
   if (problems.length > 0) throw new InputError(problems.map((message) => ({ message })));
   await ensureProgram('temporal', announce);

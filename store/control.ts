@@ -19,6 +19,7 @@ export const controlKeys = {
   session: (lane: string): string => `sessions/${laneKey(lane)}.json`,
   server: (launch: string): string => `servers/${launch}.json`,
   attempt: (attempt: string): string => `attempts/${attempt}.json`,
+  shares: (attempt: string): string => `shares/${attempt}/`,
   probe: (deployment: string, code: string): string => `probes/${deployment}/${code}.json`,
   holds: 'holds/',
   hold: (id: string): string => `holds/${id}.json`,

@@ -35,8 +35,8 @@ export const onLane = (lane: LaneRef): Activities => proxyActivities<Activities>
 export const firstContact = (lane: LaneRef): Activities => proxyActivities<Activities>(onWorker(lane, '15s'));
 
 /** Load. The workflow retries it, since the server must first be checked and warmed again. */
-export const once = (lane: LaneRef): Activities =>
-  proxyActivities<Activities>({ ...onWorker(lane, '1h'), retry: { maximumAttempts: 1 } });
+export const once = (lane: LaneRef, waitFor: '1m' | '1h'): Activities =>
+  proxyActivities<Activities>({ ...onWorker(lane, waitFor), retry: { maximumAttempts: 1 } });
 
 /** Clean-up gives up within minutes: leases end whatever it could not reach. */
 export const cleanUp = (lane: LaneRef): Activities =>

@@ -4,7 +4,7 @@ import type { Step } from '../activities/step.js';
 import type { LaneRef, NextTrial } from '../core/pipeline/refs.js';
 import { cleanUp, inline, once, onLane } from './activities.js';
 import { type Trouble, troubleOf } from './failures.js';
-import { tidy } from './scopes.js';
+import { allOrNone, tidy } from './scopes.js';
 
 /** Tries at one trial: when it kills the server, and when a worker, the store or a link fails under it. */
 const MOST_SERVER_LOSSES = 3;
@@ -55,8 +55,12 @@ async function attempt(lane: LaneRef, tenure: Tenure, trial: NextTrial, server: 
   if (!server.ready) await onLane(lane).launchServer(step, server.restart);
   server.ready = true;
   server.session ??= await onLane(lane).warmUp(step);
-  const measured = await once(lane).runTrial(step, server.session);
-  if (measured) await onLane(lane).collectTelemetry(step, measured);
+  const [session, id] = [server.session, uuid4().slice(0, 8)];
+  const shares = (trial.queues ?? []).map(
+    (queue, index) => () => once({ ...lane, queue }, '1m').runShare(step, session, id, index),
+  );
+  await allOrNone([() => once(lane, '1h').runTrial(step, session, id), ...shares]);
+  await onLane(lane).collectTelemetry(step, id);
 }
 
 /** Ends with the trial stored, or its scenario or deployment given up. */
@@ -68,6 +72,11 @@ async function measure(lane: LaneRef, tenure: Tenure, trial: NextTrial, server: 
       return await attempt(lane, tenure, trial, server);
     } catch (error) {
       trouble = troubleOf(error);
+      if (trouble.kind === 'NoWorker' && trial.queues)
+        trouble = {
+          kind: 'ScenarioError',
+          message: `A load worker is not running: one of ${trial.queues.join(', ')}.`,
+        };
       if (!['PermanentError', 'ScenarioError', 'ServerLostError', 'DamagedError', 'Passing'].includes(trouble.kind))
         throw error;
     }

@@ -24,6 +24,18 @@ export async function guarded<G, W>(guard: () => Promise<G>, work: () => Promise
   return guarding;
 }
 
+/** Runs all at once. The first failure cancels the rest, and is thrown once they have stopped. */
+export async function allOrNone(works: (() => Promise<void>)[]): Promise<void> {
+  const scope = new CancellationScope();
+  const failures: unknown[] = [];
+  const fail = (error: unknown): void => {
+    failures.push(error);
+    scope.cancel();
+  };
+  await scope.run(() => Promise.all(works.map((work) => work().catch(fail))));
+  if (failures.length > 0) throw failures[0];
+}
+
 /** Runs even after a cancel. Its failure must not hide what came before, and leases end what it leaves. */
 export async function tidy(step: () => Promise<void>): Promise<void> {
   await CancellationScope.nonCancellable(step).catch((error: unknown) =>

@@ -16,12 +16,14 @@ import {
   markAnswered,
 } from '../supervise/health.js';
 import { closeSession, openSession } from '../supervise/session.js';
+import { followSplit } from '../supervise/split.js';
 
 export interface LoadActivities {
   /** Takes the right to load the server, and proves that it generates. Returns the session's token. */
   warmUp(step: Step): Promise<string>;
-  /** One attempt at a trial. Returns its id, or nothing when the trial is stored already. */
-  runTrial(step: Step, session: string): Promise<string | undefined>;
+  /** One attempt at a trial. When the trial is split, it leads the shares and sends nothing itself. */
+  runTrial(step: Step, session: string, attempt: string): Promise<void>;
+  runShare(step: Step, session: string, attempt: string, index: number): Promise<void>;
 }
 
 async function recordColdStart({ run, deployment, launch }: OpenStep, coldStartMs: number): Promise<void> {
@@ -48,6 +50,11 @@ async function firstGeneration(step: OpenStep, signal: AbortSignal): Promise<voi
   if (firstTtftMs !== undefined) await recordColdStart(step, firstTtftMs);
 }
 
+async function isWanted({ run, trial }: OpenStep): Promise<boolean> {
+  await assertCurrent(run);
+  return !(await run.pkg.get(keys.trial(trial.deployment, trial.scenario, trial.repeat)));
+}
+
 export const loadActivities = ({ store, worker, signal }: Dependencies): LoadActivities => ({
   warmUp: (step) =>
     withStep(store, step, async (open) => {
@@ -63,11 +70,13 @@ export const loadActivities = ({ store, worker, signal }: Dependencies): LoadAct
       return session;
     }),
 
-  runTrial: (step, session) =>
+  runTrial: (step, session, attempt) =>
     withStep(store, step, async (open) => {
-      const { deployment, scenario, repeat } = step.trial;
-      await assertCurrent(open.run);
-      if (await open.run.pkg.get(keys.trial(deployment, scenario, repeat))) return undefined;
-      return runAttempt(open, { session, worker, signal: signal() });
+      if (await isWanted(open)) await runAttempt(open, { session, attempt, worker, signal: signal() });
+    }),
+
+  runShare: (step, session, attempt, index) =>
+    withStep(store, step, async (open) => {
+      if (await isWanted(open)) await followSplit(open, index, { session, attempt, worker, signal: signal() });
     }),
 });

@@ -18,6 +18,8 @@ export interface Target {
   /** A hub name or folder whose tokenizer is the model's, to try when the server cannot count. */
   tokenizer?: string;
   context?: number;
+  /** A server that we launched is never reached through a proxy. */
+  direct?: boolean;
 }
 
 export interface LoadJob {
@@ -52,6 +54,8 @@ export interface LoadControl {
    * that was frozen past it sends nothing on waking, and `runLoad` rejects. It is read again on each progress.
    */
   permitUntilMs(): number;
+  /** Asked once warm-up is over; resolves to the epoch ms at which measured load begins. By default, at once. */
+  startWhen?(): Promise<number>;
   /** Called a few times a second. */
   onProgress(progress: LoadProgress): void;
 }

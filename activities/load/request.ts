@@ -34,7 +34,9 @@ function withOwnFields(body: Record<string, unknown>, own: Scenario['body']): Re
 export function encoderFor(target: Target, scenario: Scenario, fields: readonly Field[]): Encoder {
   const dialect = dialects[target.api];
   const { streaming, sampling } = scenario;
-  const model = scenario.adapter ?? target.model;
+  // Given an adapter's bare name, SGLang answers from the base model.
+  const base = target.framework === 'sglang' ? `${target.model}:` : '';
+  const model = scenario.adapter ? base + scenario.adapter : target.model;
   return (messages, { maxTokens, force }) => {
     const body = dialect.body({
       model,

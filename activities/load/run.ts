@@ -15,7 +15,7 @@ import { worstOf } from './thread/audit.js';
 import { count, createBoard } from './thread/board.js';
 import { runLanes, warmThreads } from './threads.js';
 import { sumTotals, type Totals } from './totals.js';
-import { now } from './wire/clock.js';
+import { now, sleepUntil } from './wire/clock.js';
 import { routeTo } from './wire/route.js';
 
 export { probe } from './probe.js';
@@ -27,6 +27,7 @@ const PROGRESS_MS = 200;
 interface Watch {
   signal: AbortSignal;
   fail(error: unknown): void;
+  beforeStart(): Promise<void>;
   board: ReturnType<typeof createBoard>;
   /** The records' time 0, on the clock of `now()` and in epoch ms. */
   zero: number;
@@ -69,6 +70,7 @@ async function measure(job: LoadJob, found: Survey, watch: Watch): Promise<LoadO
         watch.lanes.set(lane, batch.totals);
         refusal ??= batch.refusal;
       },
+      beforeStart: () => watch.beforeStart().catch(watch.fail),
       onStart: (startedAt) => Object.assign(watch, { phase: 'measuring', startedAt }),
     });
     const totals = sumTotals([...watch.lanes.values()]);
@@ -105,6 +107,9 @@ export async function runLoad(job: LoadJob, control: LoadControl): Promise<LoadO
   const watch: Watch = {
     signal: AbortSignal.any([control.signal, failed.signal]),
     fail: (error) => failed.abort(error),
+    async beforeStart() {
+      if (control.startWhen) await sleepUntil((await control.startWhen()) - Date.now() + now());
+    },
     board: createBoard(),
     zero: now(),
     clockZero: Date.now(),

@@ -40,6 +40,8 @@ function takeThread(): Worker {
 
 export interface LaneEvents {
   onBatch(lane: number, batch: Batch): void;
+  /** Called when all threads are ready, which start once it has resolved. */
+  beforeStart(): Promise<void>;
   onStart(at: number): void;
 }
 
@@ -53,8 +55,9 @@ export async function runLanes(jobs: LaneJob[], signal: AbortSignal, events: Lan
   const stop = () => tell({ type: 'stop' });
   let preparing = jobs.length;
 
-  function onReady(): void {
+  async function onReady(): Promise<void> {
     if (--preparing > 0) return;
+    await events.beforeStart();
     const at = now() + START_AHEAD_MS;
     tell({ type: 'start', at });
     events.onStart(at);

@@ -73,7 +73,7 @@ export const planActivities = ({ store, worker, queueOf }: Dependencies): PlanAc
     showProgress(run, lane.name, { done: found?.done ?? lane.trials, fraction: undefined });
     if (!found || (await stopRequest(run.control, run.epoch))) return undefined;
     const { done: _, ...next } = found;
-    return next;
+    return { ...next, queues: queueOf && lane.slots[next.cursor]?.scenario.loadWorkers?.map(queueOf) };
   },
 
   async giveUp(ref, { deployment, scenario, message }) {

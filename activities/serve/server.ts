@@ -42,6 +42,7 @@ export async function targetOf(deployment: Deployment, server: RunningServer, ho
     url: await loadUrlOf(deployment, server, host),
     api,
     model: servedModel,
+    direct: !deployment.url,
     framework,
     ...credentialsOf(deployment),
     secrets: secretValues(deployment, process.env),

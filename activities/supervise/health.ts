@@ -25,8 +25,8 @@ export const isOutage = ({ kind, status }: Failure): boolean =>
   ['connect', 'cut', 'reset', 'timeout', 'aborted', 'stream-error'].includes(kind) || (status ?? 0) >= 500;
 
 /** Any HTTP answer counts. It generates nothing, so it may be asked during a trial. */
-async function answers({ url }: Target, signal: AbortSignal): Promise<boolean> {
-  const dispatcher = new EnvHttpProxyAgent(isLoopback(url) ? { noProxy: '*' } : {});
+async function answers({ url, direct }: Target, signal: AbortSignal): Promise<boolean> {
+  const dispatcher = new EnvHttpProxyAgent(direct || isLoopback(url) ? { noProxy: '*' } : {});
   const limited = AbortSignal.any([signal, AbortSignal.timeout(ANSWER_LIMIT_MS)]);
   try {
     (await request(new URL('/health', url), { dispatcher, signal: limited })).body.on('error', () => {}).destroy();

@@ -2,7 +2,7 @@ import { messageOf, PermanentError } from '../../core/errors.js';
 import type { Tally } from '../../core/formats/trial.js';
 import { hostCost, tallyCost } from '../../core/metrics/cost.js';
 import { ScenarioError } from '../../core/pipeline/errors.js';
-import type { LoadJob, LoadOutcome, LoadProgress } from '../load/job.js';
+import type { LoadControl, LoadJob, LoadOutcome, LoadProgress } from '../load/job.js';
 import { runLoad } from '../load/run.js';
 import type { OpenStep } from '../step.js';
 import { openSpend } from './budget.js';
@@ -14,6 +14,12 @@ const TICK_MS = 1000;
 const LINK_CHECK_MS = 2000;
 const LINK_LIMIT_MS = 5000;
 const HOUR_MS = 3_600_000;
+
+export interface Watching extends Pick<LoadControl, 'signal' | 'startWhen'> {
+  session: string;
+  /** Which share it is, when a trial is split. */
+  index?: number;
+}
 
 function describePhase({ phase, finished, tally }: LoadProgress): string {
   if (phase !== 'measuring') return phase === 'warmup' ? 'warm-up requests' : 'building prompts';
@@ -42,14 +48,13 @@ async function judge(step: OpenStep, job: LoadJob, outcome: LoadOutcome, signal:
 export async function runWatchedLoad(
   step: OpenStep,
   job: LoadJob,
-  session: string,
-  signal: AbortSignal,
+  { session, signal, index, startWhen }: Watching,
 ): Promise<LoadOutcome> {
   const { run, deployment, host } = step;
   const startedMs = Date.now();
-  const saveSpend = await openSpend(run, deployment.id);
-  // A host's own cost is metered by its hold.
-  const hourly = hostCost(run.grid, deployment) === undefined ? (deployment.hardware?.hourlyCost ?? 0) : 0;
+  const saveSpend = await openSpend(run, index ? `${deployment.id}~${index}` : deployment.id);
+  // A host's own cost is metered by its hold, and declared hardware by one share alone.
+  const hourly = hostCost(run.grid, deployment) === undefined && !index ? (deployment.hardware?.hourlyCost ?? 0) : 0;
   const meter = (tally: Tally): Promise<void> =>
     saveSpend(tallyCost(tally, deployment) + (hourly * (Date.now() - startedMs)) / HOUR_MS);
 
@@ -60,7 +65,7 @@ export async function runWatchedLoad(
   const watchers = [
     repeat(TICK_MS, async () => {
       if (!latest) return;
-      step.show({ detail: describePhase(latest), fraction: latest.fraction });
+      if (!index) step.show({ detail: describePhase(latest), fraction: latest.fraction });
       await meter(latest.tally);
     }),
     repeat(TICK_MS, async () => {
@@ -78,6 +83,7 @@ export async function runWatchedLoad(
   const ended = await runLoad(job, {
     signal: AbortSignal.any([signal, lost.signal, cut.signal]),
     permitUntilMs: permit.untilMs,
+    startWhen,
     onProgress(progress) {
       latest = progress;
     },

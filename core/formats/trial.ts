@@ -33,6 +33,8 @@ export const shareSchema = z.object({
   worker: z.string(),
   /** Epoch ms of its records' time 0. */
   clockZero: z.number(),
+  /** In a split trial, how far its machine's clock was ahead of the leader's. `clockZero` is corrected by it. */
+  clock: z.object({ offsetMs: z.number(), errorMs: z.number() }).optional(),
   records: fileRefSchema,
   audit: auditSchema,
   tally: tallySchema,

@@ -94,6 +94,8 @@ export const scenarioSchema = z.object({
   arrival: z.enum(['poisson', 'constant', 'gamma']),
   /** The shape of gamma arrivals: 1 is Poisson, less is burstier. */
   burstiness: z.number(),
+  /** The workers of a cluster that share the load. */
+  loadWorkers: z.array(z.string()).optional(),
   rampUpMs: z.number().optional(),
   /** Sending stops at whichever of `requests` and `durationMs` comes first. Only a trace has neither. */
   requests: z.union([z.number(), z.object({ perUser: z.number() })]).optional(),

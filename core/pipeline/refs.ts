@@ -19,6 +19,8 @@ export interface NextTrial {
   repeat: number;
   /** Its place among the lane's slots. */
   cursor: number;
+  /** The task queues of the workers that share its load, when it is split. */
+  queues?: string[];
 }
 
 export interface Stop {

@@ -1,4 +1,5 @@
 import { requestCount, type Scenario } from '../grid/scenario.js';
+import { shareProblem } from '../load/shares.js';
 import { toolProblems } from '../tools.js';
 import { type DeploymentPoint, pathOfKey } from './deployments.js';
 import { type Mistake, suggest } from './mistakes.js';
@@ -108,7 +109,9 @@ function requestChecks({ given, scenario }: ScenarioPoint): Check[] {
 
 function loadChecks({ given, scenario }: ScenarioPoint): Check[] {
   const { search, rampUpMs = 0, durationMs = Infinity } = scenario;
+  const unshared = shareProblem(scenario);
   return [
+    ['loadWorkers', unshared, unshared ?? ''],
     ['rate', search && given.rate, 'A search chooses the load. Remove rate or search.'],
     [
       'concurrency',

@@ -193,6 +193,7 @@ export function scenarioPoints(entry: Entry<WorkloadEntry>, folder: Folder): Sce
       sampling: settings.sampling ?? {},
       body: settings.body ?? {},
       adapter: settings.adapter,
+      loadWorkers: settings.loadWorkers,
       slo: slo && { ttft: optionalMs(slo.ttft), tpot: optionalMs(slo.tpot), e2e: optionalMs(slo.e2e) },
       ...modalityFields(settings, folder),
     };

@@ -113,6 +113,7 @@ export const workloadSettings = {
   ...workloadAxes,
   ...keys({
     mix: [z.array(shape).min(1).max(1000), 'Request shapes drawn by weight within one scenario.'],
+    loadWorkers: [z.array(text).min(1).max(256), 'Names of the workers of a cluster that share the load.'],
     search: [search, 'Finds the highest load that meets the success rules.'],
     sampling: [freeForm, 'Sampling settings such as temperature. { sweep } is an axis.'],
     body: [freeForm, 'More fields for each request. { sweep } is an axis.'],

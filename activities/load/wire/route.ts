@@ -54,7 +54,7 @@ export function routeTo(target: Target): Route {
       ...dialects[target.api].headers(target.apiKey),
       ...Object.fromEntries(own),
     },
-    proxy: proxyFor(url),
+    proxy: target.direct ? undefined : proxyFor(url),
   };
 }
 

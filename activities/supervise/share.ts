@@ -1,0 +1,47 @@
+import { join } from 'node:path';
+import { z } from 'zod';
+import { shareSchema } from '../../core/formats/trial.js';
+import { inputFiles, type Scenario } from '../../core/grid/scenario.js';
+import { sha256, storeFile } from '../../store/documents.js';
+import { keys } from '../../store/layout.js';
+import { targetOf } from '../serve/server.js';
+import { type OpenStep, serverOf } from '../step.js';
+import { localInputs } from './inputs.js';
+import { withScratch } from './scratch.js';
+import { runWatchedLoad, type Watching } from './watched-load.js';
+
+/** One machine's load, and the ends of its window in epoch ms. */
+export const measuredSchema = z.object({ share: shareSchema, fromMs: z.number(), untilMs: z.number() });
+export type Measured = z.infer<typeof measuredSchema>;
+
+export interface ShareOptions extends Watching {
+  attempt: string;
+  worker: string;
+}
+
+/** New with each attempt, since its id is. */
+export const saltOf = ({ run, launch }: OpenStep, attempt: string): string =>
+  sha256(`${run.campaign} ${launch} ${attempt}`).slice(0, 16);
+
+export const attemptDirOf = ({ trial }: OpenStep, attempt: string): string =>
+  keys.attemptDir(trial.deployment, trial.scenario, trial.repeat, attempt);
+
+/** Sends a scenario, or this machine's share of one, and stores its records under the attempt. */
+export async function measureShare(step: OpenStep, scenario: Scenario, options: ShareOptions): Promise<Measured> {
+  const { run, deployment, host } = step;
+  const { attempt, worker, index } = options;
+  const suffix = index === undefined ? '' : `-${index + 1}`;
+  const target = await targetOf(deployment, await serverOf(step), host);
+  const inputPaths = await localInputs(run.store, inputFiles(scenario));
+  // Each repeat has arrivals and lengths of its own, so that the interval covers that chance too. So has each share.
+  const seed = (run.grid.seed + step.trial.repeat - 1 + (index ?? 0) * 2 ** 24) % 2 ** 32;
+  const salt = saltOf(step, attempt) + suffix;
+
+  return withScratch(async (scratch) => {
+    const job = { target, scenario, seed, salt, inputPaths, recordsPath: join(scratch, 'requests.jsonl.gz') };
+    const { clockZero, audit, tally, promptSizing, fromMs, untilMs } = await runWatchedLoad(step, job, options);
+    const key = `${attemptDirOf(step, attempt)}requests${suffix}.jsonl.gz`;
+    const records = await storeFile(run.pkg, key, job.recordsPath);
+    return { share: { worker, clockZero, records, audit, tally, promptSizing }, fromMs, untilMs };
+  });
+}

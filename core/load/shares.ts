@@ -1,0 +1,47 @@
+import { requestCount, type Scenario } from '../grid/scenario.js';
+
+/** The `index`th of `count` nearly equal whole parts. */
+const part = (total: number, index: number, count: number): number => Math.floor((total + count - 1 - index) / count);
+
+/** What one of several machines sends of a scenario, and how long after the common start it begins. */
+export function shareOf(scenario: Scenario, index: number, count: number): { scenario: Scenario; delayMs: number } {
+  const { concurrency, rate, requests, arrival, warmup } = scenario;
+  const total = requestCount(scenario);
+  const users = concurrency && part(concurrency, index, count);
+  // In a closed loop requests go with users, so that all shares end together.
+  const byUsers = (before: number): number => {
+    const usersBefore = Array.from({ length: before }, (_, other) => part(concurrency ?? 0, other, count));
+    return Math.ceil((usersBefore.reduce((sum, n) => sum + n, 0) * (total ?? 0)) / (concurrency ?? 1));
+  };
+  const ownRequests = rate ? part(total ?? 0, index, count) : byUsers(index + 1) - byUsers(index);
+  return {
+    scenario: {
+      ...scenario,
+      concurrency: users,
+      rate: rate && rate / count,
+      requests: requests && ownRequests,
+      warmup: part(warmup, index, count),
+    },
+    // Poisson streams add up to a Poisson stream; even ones must take turns.
+    delayMs: rate && arrival === 'constant' ? (1000 * index) / rate : 0,
+  };
+}
+
+/** Why a scenario cannot be split over its `loadWorkers` and still be the same scenario. */
+export function shareProblem(scenario: Scenario): string | undefined {
+  const { loadWorkers = [], concurrency, search, prompts, trace, prefix, arrival, modality, tool } = scenario;
+  if (loadWorkers.length === 0) return undefined;
+  if (new Set(loadWorkers).size < loadWorkers.length) return 'Names a worker twice.';
+  if (prompts.kind === 'file' || trace || prefix || arrival === 'gamma' || modality !== 'llm' || tool !== 'seatrial') {
+    return 'Only llm load of our own can be split, without a prompt file, trace, prefix or gamma arrivals.';
+  }
+  const fewestUsers = search?.axis === 'concurrency' ? search.min : (concurrency ?? Infinity);
+  const fewestRequests = requestCount({ ...scenario, concurrency: fewestUsers }) ?? Infinity;
+  if (
+    fewestUsers < loadWorkers.length ||
+    fewestRequests < Math.max(loadWorkers.length, scenario.rate ? 0 : fewestUsers)
+  ) {
+    return `Each of the ${loadWorkers.length} workers needs a user, and each user a request.`;
+  }
+  return undefined;
+}
