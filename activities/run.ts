@@ -19,6 +19,8 @@ export interface Dependencies {
   queueOf?: (worker: string) => string;
   /** Fires when the activity in hand is cancelled, timed out, or its worker stops. */
   signal(): AbortSignal;
+  /** Which try of the activity in hand this is, from 1. */
+  attempt(): number;
 }
 
 interface Expanded {

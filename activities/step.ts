@@ -1,3 +1,4 @@
+import { messageOf } from '../core/errors.js';
 import type { Deployment } from '../core/grid/deployment.js';
 import type { LaneRef, NextTrial } from '../core/pipeline/refs.js';
 import { controlKeys } from '../store/control.js';
@@ -47,6 +48,8 @@ export async function withStep<T>(store: Store, step: Step, work: (open: OpenSte
   try {
     return await work({ ...step, run, deployment, host, show });
   } catch (error) {
+    const passing = error instanceof UnreachableError || (error as Error).name === 'Error';
+    if (passing) show({ event: `Trying ${deployment.id} again: ${messageOf(error)}` });
     // The host has answered before, so this is a fault of the moment and not of the plan.
     throw error instanceof UnreachableError ? new Error(error.message) : error;
   } finally {

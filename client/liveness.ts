@@ -5,11 +5,10 @@ import { clusterSettings } from '../infra/temporal/cluster.js';
 import { runningEmbedded } from '../infra/temporal/embedded.js';
 import { controlKeys } from '../store/control.js';
 import type { Store } from '../store/store.js';
-import { lastPulseMs, ownerRuns } from './status.js';
+import { lastPulseMs, ownerRuns, SILENT_AFTER_MS } from './status.js';
 
 /** Three pulses missed. */
 const LISTEN_MS = 12_000;
-const SILENT_AFTER_MS = 30_000;
 
 /** Why the configured cluster will not go on with an epoch, if that is so. */
 export async function clusterEnd(claim: Claim): Promise<string | undefined> {

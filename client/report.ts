@@ -1,5 +1,5 @@
 import { buildReport } from '../activities/report/build.js';
-import { publishHolds } from '../activities/supervise/close.js';
+import { publishHolds } from '../activities/supervise/holds.js';
 import type { Summary } from '../core/formats/summary.js';
 import { controlOf, keys, packageOf } from '../store/layout.js';
 import type { Store } from '../store/store.js';

@@ -16,7 +16,7 @@ import { controlOf, keys, packageOf } from '../store/layout.js';
 import { unknownCampaign } from '../store/open.js';
 import type { Store } from '../store/store.js';
 
-const SILENT_AFTER_MS = 30_000;
+export const SILENT_AFTER_MS = 30_000;
 
 export interface CampaignStatus extends Pick<Campaign, 'id' | 'name' | 'createdAt'> {
   /**

@@ -7,6 +7,7 @@ const laneKey = (lane: string): string => sha256(lane).slice(0, 12);
 
 /** Keys of a campaign's control folder. */
 export const controlKeys = {
+  localWorker: 'local-worker.json',
   claims: 'claims/',
   claim: (epoch: number): string => `claims/${epoch}.json`,
   owners: (epoch: number): string => `epochs/${epoch}/owners/`,

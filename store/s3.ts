@@ -41,7 +41,9 @@ export function s3Store(Bucket: string): Store {
   function failure(verb: string, key: string, error: unknown): StoreError {
     const status = statusOf(error);
     const refused =
-      (status !== undefined && [400, 401, 403, 404, 405, 507].includes(status)) ||
+      (status !== undefined &&
+        [400, 401, 403, 404, 405, 507].includes(status) &&
+        !/Timeout|Incomplete/.test((error as Error).name)) ||
       (error as Error).name === 'CredentialsProviderError';
     const cause = status ? `${(error as Error).name}: ${messageOf(error)}` : messageOf(error);
     return new StoreError(`Could not ${verb} ${locate(key)}: ${cause}`, refused);

@@ -3,7 +3,7 @@ import { Client, type WorkflowHandle } from '@temporalio/client';
 import { NativeConnection } from '@temporalio/worker';
 import { warmThreads } from '../activities/load/run.js';
 import { openRun } from '../activities/run.js';
-import { releaseAbandoned } from '../activities/supervise/locks.js';
+import { releaseAbandoned } from '../activities/supervise/abandoned.js';
 import type { CampaignRef } from '../core/pipeline/refs.js';
 import { markOf } from '../infra/processes.js';
 import type { TemporalSettings } from '../infra/temporal/cluster.js';
@@ -46,5 +46,5 @@ export async function driveEpoch(ref: CampaignRef, settings: TemporalSettings, w
   if (failure === undefined) return;
   // A workflow that was terminated has cleaned nothing up.
   process.stderr.write(`${failure}\n`);
-  await releaseAbandoned(run);
+  for (const line of await releaseAbandoned(run, { cutShort: true })) process.stderr.write(`${line}\n`);
 }

@@ -6,7 +6,7 @@ import { messageOf } from '../core/errors.js';
 import { packagePath } from '../infra/paths.js';
 import { guardActivities } from './guard.js';
 
-export interface WorkerSettings extends Omit<Dependencies, 'signal'> {
+export interface WorkerSettings extends Omit<Dependencies, 'signal' | 'attempt'> {
   connection: NativeConnection;
   namespace: string;
   taskQueue: string;
@@ -29,12 +29,13 @@ export function installRuntime(): void {
 export function createWorker(settings: WorkerSettings): Promise<Worker> {
   const { connection, namespace, taskQueue, runsWorkflows, ...dependencies } = settings;
   const signal = (): AbortSignal => Context.current().cancellationSignal;
+  const attempt = (): number => Context.current().info.attempt;
   return Worker.create({
     connection,
     namespace,
     taskQueue,
     identity: `${process.pid}@${dependencies.worker}`,
-    activities: guardActivities(createActivities({ ...dependencies, signal })),
+    activities: guardActivities(createActivities({ ...dependencies, signal, attempt })),
     workflowBundle: runsWorkflows ? { codePath: packagePath('dist/workflows/bundle.js') } : undefined,
     // A cancel reaches an activity only with a heartbeat.
     maxHeartbeatThrottleInterval: '1s',

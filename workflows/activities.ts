@@ -39,8 +39,8 @@ export const once = (lane: LaneRef, waitFor: '1m' | '1h'): Activities =>
   proxyActivities<Activities>({ ...onWorker(lane, waitFor), retry: { maximumAttempts: 1 } });
 
 /** Clean-up gives up within minutes: leases end whatever it could not reach. */
-export const cleanUp = (lane: LaneRef): Activities =>
-  proxyActivities<Activities>({ ...onWorker(lane, '1m'), retry: { ...patiently, maximumAttempts: 8 } });
+export const cleanUp = (lane: LaneRef, maximumAttempts: number): Activities =>
+  proxyActivities<Activities>({ ...onWorker(lane, '1m'), retry: { ...patiently, maximumAttempts } });
 
 /** Runs beside other work for days, through any number of worker restarts, and is simply dropped at the end. */
 export const guard = (lane?: LaneRef): Activities =>

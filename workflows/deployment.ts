@@ -1,4 +1,4 @@
-import { continueAsNew, sleep, uuid4, workflowInfo } from '@temporalio/workflow';
+import { ActivityFailure, continueAsNew, sleep, uuid4, workflowInfo } from '@temporalio/workflow';
 import type { Tenure } from '../activities/provision/activities.js';
 import type { Step } from '../activities/step.js';
 import type { LaneRef, NextTrial } from '../core/pipeline/refs.js';
@@ -72,6 +72,9 @@ async function measure(lane: LaneRef, tenure: Tenure, trial: NextTrial, server: 
       return await attempt(lane, tenure, trial, server);
     } catch (error) {
       trouble = troubleOf(error);
+      // Only load is tried again here. Any other activity has used up an hour of retries of its own.
+      if (trouble.kind === 'Passing' && error instanceof ActivityFailure && !error.activityType.startsWith('run'))
+        throw error;
       if (trouble.kind === 'NoWorker' && trial.queues)
         trouble = {
           kind: 'ScenarioError',
@@ -100,6 +103,6 @@ async function measure(lane: LaneRef, tenure: Tenure, trial: NextTrial, server: 
 
 async function stopServer(lane: LaneRef, tenure: Tenure, trial: NextTrial, server: Server): Promise<void> {
   const { launch, session } = server;
-  if (launch) await tidy(() => cleanUp(lane).stopServer({ lane, tenure, trial, launch }, session));
+  if (launch) await tidy(() => cleanUp(lane, 4).stopServer({ lane, tenure, trial, launch }, session));
   Object.assign(server, { launch: undefined, ready: false, session: undefined });
 }

@@ -35,7 +35,7 @@ export async function host(lane: LaneRef, from: Place = { cursor: 0, turn: 0, lo
     if (troubleOf(error).kind !== 'HostLostError' || ++place.losses > MOST_LOSSES) throw error;
   } finally {
     // Also when provisioning failed: it may have made a machine first.
-    await tidy(() => cleanUp(lane).releaseHost(lane, place.turn));
+    await tidy(() => cleanUp(lane, 60).releaseHost(lane, place.turn));
   }
   await continueAsNew<typeof host>(lane, place);
 }

@@ -1,8 +1,10 @@
+import { localWorkerSchema } from '../../core/formats/control.js';
 import type { Setback } from '../../core/formats/trial.js';
+import { isRented } from '../../core/grid/host.js';
 import { isLoopback, type Lane } from '../../core/pipeline/lanes.js';
 import type { CampaignRef, LaneRef, NextTrial } from '../../core/pipeline/refs.js';
-import { stopRequest } from '../../store/control.js';
-import { toJson } from '../../store/documents.js';
+import { controlKeys, stopRequest } from '../../store/control.js';
+import { requireJson, toJson } from '../../store/documents.js';
 import { inputKey, keys } from '../../store/layout.js';
 import { assertCurrent, type Dependencies, laneOf, openRun, type Run } from '../run.js';
 import { findNextTrial } from '../supervise/next-trial.js';
@@ -28,7 +30,13 @@ function workerFor(run: Run, lane: Lane, chosen: string): string | undefined {
   const spec = lane.host ? run.grid.hosts[lane.host] : undefined;
   if (spec?.provider === 'worker') return spec.worker ?? lane.name;
   const here = lane.name === 'local' || spec?.provider === 'local' || lane.origins.some(isLoopback);
-  return here ? chosen : undefined;
+  return here || (spec && isRented(spec)) ? chosen : undefined;
+}
+
+/** On a cluster, `local` stays the worker that first took the campaign, in every epoch. */
+async function localWorker({ control }: Run, worker: string): Promise<string> {
+  await control.putIfAbsent(controlKeys.localWorker, toJson({ formatVersion: 1, worker }));
+  return (await requireJson(control, controlKeys.localWorker, localWorkerSchema)).worker;
 }
 
 async function unfinishedDeployments(run: Run, lane: Lane): Promise<string[]> {
@@ -60,8 +68,9 @@ export const planActivities = ({ store, worker, queueOf }: Dependencies): PlanAc
       showProgress(run, name, { stage: 'plan' });
       if (index === 0) for (const flaw of flaws) showProgress(run, name, { event: `Measuring again: ${flaw}` });
     }
+    const local = queueOf ? await localWorker(run, worker) : worker;
     return run.lanes.map((lane) => {
-      const pinned = workerFor(run, lane, worker);
+      const pinned = workerFor(run, lane, local);
       return { campaign: run.campaign, epoch: run.epoch, lane: lane.name, queue: pinned && queueOf?.(pinned) };
     });
   },

@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HostLostError, messageOf, PermanentError } from '../../core/errors.js';
-import { type Hold, holdSchema } from '../../core/formats/campaign.js';
+import { type HostSpec, isRented } from '../../core/grid/host.js';
 import type { LaneRef } from '../../core/pipeline/refs.js';
 import { readSecret, secretNames } from '../../core/secrets.js';
-import { controlKeys, stopRequest } from '../../store/control.js';
-import { readJson, sha256, toJson } from '../../store/documents.js';
+import { stopRequest } from '../../store/control.js';
 import { assertCurrent, type Dependencies, deploymentOf, laneOf, openRun, type Run } from '../run.js';
 import { tenancyOf } from '../step.js';
+import { closeHold, holdKey, meterHold, openHold } from '../supervise/holds.js';
 import { firstInTheWay, hostSpecOf, type OriginLock, originLocks } from '../supervise/locks.js';
 import { showProgress } from '../supervise/progress.js';
-import { repeat } from '../supervise/repeat.js';
+import { withPulse } from '../supervise/pulse.js';
 import { leaseMs, type Machine, releaseHost, renewHost, takeHost } from './tenancy.js';
 
 const ASK_AGAIN_MS = 1000;
@@ -33,28 +33,45 @@ export interface ProvisionActivities {
   releaseHost(lane: LaneRef, turn: number): Promise<void>;
 }
 
-const holdKey = ({ epoch, lane }: LaneRef, turn: number): string =>
-  controlKeys.hold(`${epoch}-${sha256(lane).slice(0, 8)}-${turn}`);
-
-async function extendHold({ control }: Run, key: string): Promise<void> {
-  const hold = await readJson(control, key, holdSchema);
-  if (hold) await control.put(key, toJson({ ...hold, untilMs: Date.now() } satisfies Hold));
-}
-
+/** One ask for the lane's locks and host. A rental's hold begins before it, since `acquire` may take an hour. */
 async function take(
   run: Run,
   lane: LaneRef,
+  turn: number,
   locks: OriginLock[],
   signal: AbortSignal,
-): Promise<Machine | string | undefined> {
+): Promise<Tenure | string> {
   const waitingFor = await firstInTheWay(locks);
-  if (waitingFor) return waitingFor;
   const spec = hostSpecOf(run, lane);
-  const taken = spec && (await takeHost(spec, tenancyOf(run, lane.lane), signal));
-  return taken && (taken.held ? taken.machine : taken.waitingFor);
+  if (waitingFor || !spec) return waitingFor ?? { turn };
+  const key = holdKey(run, lane.lane, turn);
+  if (spec.provider === 'command') await openHold(run, key, lane.lane, spec);
+  const taken = await takeHost(spec, tenancyOf(run, lane.lane), signal).finally(meterHold(run, key, spec));
+  if (!taken.held && !taken.billed) await run.control.delete(key);
+  if (!taken.held) return taken.waitingFor;
+  await openHold(run, key, lane.lane, spec);
+  return { turn, machine: taken.machine };
 }
 
-export function provisionActivities({ store, worker, queueOf, signal }: Dependencies): ProvisionActivities {
+/** Asking a scheduler or a cloud is dear, and a wait for one can be long. */
+const pauseMs = (spec: HostSpec | undefined, asks: number): number =>
+  spec && isRented(spec) ? Math.min(ASK_AGAIN_MS * asks, 15_000, leaseMs() / 3) : ASK_AGAIN_MS;
+
+async function release(run: Run, lane: LaneRef, turn: number, tries: number): Promise<void> {
+  const spec = hostSpecOf(run, lane);
+  if (!spec) return;
+  const key = holdKey(run, lane.lane, turn);
+  try {
+    await releaseHost(spec, tenancyOf(run, lane.lane));
+  } catch (error) {
+    // What we have on a standing machine ends with its lease. The end of the campaign asks once more, and reports.
+    const worthAnother = (await run.control.get(key)) && (isRented(spec) || tries < 4);
+    throw worthAnother ? new Error(messageOf(error)) : new PermanentError(messageOf(error));
+  }
+  await closeHold(run, key);
+}
+
+export function provisionActivities({ store, worker, queueOf, signal, attempt }: Dependencies): ProvisionActivities {
   const locksOf = (run: Run, lane: LaneRef): OriginLock[] =>
     originLocks(run, lane.lane, !queueOf || Boolean(lane.queue));
 
@@ -76,30 +93,23 @@ export function provisionActivities({ store, worker, queueOf, signal }: Dependen
         stage: 'provision',
         event: afterLoss ? `Host ${lane.lane} was lost.` : undefined,
       });
-      for (let shown: string | undefined; !(await stopRequest(run.control, run.epoch)); ) {
+      for (let asks = 1, shown = ''; !(await stopRequest(run.control, run.epoch)); asks++) {
         await assertCurrent(run);
-        const fromMs = Date.now();
-        const taken = await take(run, lane, locksOf(run, lane), signal()).catch((error: unknown) => {
+        const taken = await take(run, lane, turn, locksOf(run, lane), signal()).catch((error: unknown) => {
           if (!(error instanceof PermanentError) || Date.now() > giveUpAtMs) throw error;
           return `the host to come back (${error.message})`;
         });
-        if (typeof taken !== 'string') {
-          const { hourlyCost } = hostSpecOf(run, lane) ?? {};
-          const hold: Hold = { formatVersion: 1, host: lane.lane, fromMs, untilMs: Date.now(), hourlyCost };
-          if (taken) await run.control.putIfAbsent(holdKey(lane, turn), toJson(hold));
-          return { turn, machine: taken };
-        }
+        if (typeof taken !== 'string') return taken;
         if (taken !== shown) showProgress(run, lane.lane, { stage: 'waiting', detail: `for ${taken}` });
         shown = taken;
-        await sleep(ASK_AGAIN_MS, undefined, { signal: signal() });
+        await sleep(pauseMs(hostSpecOf(run, lane), asks), undefined, { signal: signal() });
       }
       return undefined;
     },
 
     async holdHost(lane, { turn, machine }) {
       const run = await openRun(store, lane);
-      const billed = Boolean(hostSpecOf(run, lane)?.hourlyCost);
-      const stopMeter = repeat(1000, async () => billed && extendHold(run, holdKey(lane, turn)));
+      const stopMeter = meterHold(run, holdKey(run, lane.lane, turn), hostSpecOf(run, lane));
       try {
         for (let renewedMs = Date.now(); ; ) {
           const renewals = locksOf(run, lane).map((lock) => lock.renew());
@@ -120,20 +130,9 @@ export function provisionActivities({ store, worker, queueOf, signal }: Dependen
 
     async releaseHost(lane, turn) {
       const run = await openRun(store, lane);
-      const spec = hostSpecOf(run, lane);
       showProgress(run, lane.lane, { stage: 'release', deployment: undefined, scenario: undefined });
-      try {
-        if (spec) await releaseHost(spec, tenancyOf(run, lane.lane));
-      } catch (error) {
-        const wasHeld = await run.control.get(holdKey(lane, turn));
-        if (!wasHeld && spec?.provider === 'ssh') throw error;
-        const event = `Could not release ${lane.lane}, so check with "seatrial gc": ${messageOf(error)}`;
-        await showProgress(run, lane.lane, { event });
-        throw wasHeld ? new Error(messageOf(error)) : error;
-      } finally {
-        await Promise.all(locksOf(run, lane).map((lock) => lock.release()));
-      }
-      await extendHold(run, holdKey(lane, turn));
+      await Promise.all(locksOf(run, lane).map((lock) => lock.release()));
+      await withPulse(run, () => release(run, lane, turn, attempt()));
       await showProgress(run, lane.lane, { stage: 'done' });
     },
   };

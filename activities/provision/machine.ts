@@ -44,6 +44,8 @@ export interface Rental {
 export interface Waiting {
   held: false;
   waitingFor: string;
+  /** The machine exists, and costs money while we wait. */
+  billed?: boolean;
 }
 
 export function leaseMs(): number {

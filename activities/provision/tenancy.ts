@@ -1,7 +1,8 @@
 import { HostLostError } from '../../core/errors.js';
 import type { HostSpec } from '../../core/grid/host.js';
 import { renewLease } from './lease.js';
-import { type Machine, nameOf, type Tenancy } from './machine.js';
+import { leaseMs, type Machine, nameOf, type Tenancy } from './machine.js';
+import { rentalOf } from './providers/command.js';
 import type { Taking } from './providers/provider.js';
 import { providerOf } from './providers/providers.js';
 import { extendRental, listRentals } from './rental.js';
@@ -18,6 +19,10 @@ export const takeHost = (spec: HostSpec, tenancy: Tenancy, signal?: AbortSignal)
 
 /** Goes by name, so it also undoes a `takeHost` that failed half way. */
 export const releaseHost = (spec: HostSpec, tenancy: Tenancy): Promise<void> => providerOf(spec).release(spec, tenancy);
+
+/** How long a machine goes on costing once nobody renews it. */
+export const outlivesMs = (spec: HostSpec): number =>
+  spec.provider === 'command' ? rentalOf(spec).ttlSeconds * 1000 : leaseMs();
 
 async function isGone({ access, rental }: Machine, name: string): Promise<boolean> {
   if (rental) return !(await listRentals(rental)).some((listed) => listed.name === name);

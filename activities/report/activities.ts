@@ -5,6 +5,7 @@ import type { CampaignRef } from '../../core/pipeline/refs.js';
 import { isSuperseded } from '../../store/control.js';
 import { type Dependencies, openRun } from '../run.js';
 import { closeEpoch } from '../supervise/close.js';
+import { withPulse } from '../supervise/pulse.js';
 
 /** What the campaign workflow returns. */
 export interface Outcome extends Pick<Summary, 'id' | 'status' | 'verdict'> {
@@ -20,7 +21,7 @@ export const reportActivities = ({ store }: Dependencies): ReportActivities => (
   async buildReport(ref, end) {
     const run = await openRun(store, ref);
     if (await isSuperseded(run.control, run.epoch)) throw new SupersededError('The campaign was resumed elsewhere.');
-    const { id, status, verdict } = await closeEpoch(run, end);
+    const { id, status, verdict } = await withPulse(run, () => closeEpoch(run, end));
     return { id, status, verdict, package: run.pkg.locate('') };
   },
 });

@@ -9,6 +9,7 @@ import { assertCurrent, type Dependencies, scenarioOf } from '../run.js';
 import { findServer, type OpenStep, type Step, serverName, tenancyOf, withStep } from '../step.js';
 import { fingerprintOf, refuseMixing } from '../supervise/fingerprint.js';
 import { awaitReturn } from '../supervise/health.js';
+import { withPulse } from '../supervise/pulse.js';
 import { closeSession } from '../supervise/session.js';
 import { gpuMemoryMiB, readInventory, waitForIdleGpus } from '../telemetry/inventory.js';
 import { startSampling, stopSampling } from '../telemetry/sampling.js';
@@ -36,6 +37,8 @@ async function meetUrl(step: OpenStep, restart: boolean, signal: AbortSignal): P
 async function startOnHost(step: OpenStep, host: Host, restart: boolean, signal: AbortSignal): Promise<Started> {
   const { run, deployment, tenure } = step;
   const earlier = await readAllJson(run.pkg, keys.launches(deployment.id), launchSchema, 'launch.json');
+  // An earlier try of this launch may still hold the GPUs.
+  await stopServer(host, deployment, serverName(step));
   const gpuMemoryIdleMiB = await gpuMemoryMiB(host, deployment);
   const server = await launchServer({
     host,
@@ -62,7 +65,7 @@ async function launch(step: OpenStep, restart: boolean, signal: AbortSignal): Pr
   const [inventory] = host ? await Promise.all([readInventory(host), startSampling(host, serverName(step))]) : [];
   const { server, ...gpuMemory } =
     host && !deployment.url ? await startOnHost(step, host, restart, signal) : await meetUrl(step, restart, signal);
-  const fingerprint = fingerprintOf(server.facts, inventory);
+  const fingerprint = fingerprintOf(deployment, server.facts, inventory);
   await refuseMixing(step, fingerprint);
   await assertCurrent(run);
   const record: Launch = {
@@ -77,7 +80,7 @@ async function launch(step: OpenStep, restart: boolean, signal: AbortSignal): Pr
     fingerprint,
     ...gpuMemory,
   };
-  await run.pkg.putIfAbsent(keys.launch(deployment.id, step.launch), toJson(record));
+  await run.pkg.put(keys.launch(deployment.id, step.launch), toJson(record));
   await run.control.put(controlKeys.server(step.launch), toJson({ formatVersion: 1, server }));
 }
 
@@ -97,7 +100,8 @@ export const serveActivities = ({ store, signal }: Dependencies): ServeActivitie
   launchServer: (step, restart) => withStep(store, step, (open) => launch(open, restart, signal())),
   stopServer: (step, session) =>
     withStep(store, step, async (open) => {
-      if (open.host) await stop(open, open.host, signal());
+      const { host } = open;
+      if (host) await withPulse(open.run, () => stop(open, host, signal()));
       if (session) await closeSession(open.run, step.lane.lane, session);
     }),
 });

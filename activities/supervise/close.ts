@@ -2,32 +2,41 @@ import type { Ending } from '../../core/formats/campaign.js';
 import { endingSchema } from '../../core/formats/campaign.js';
 import type { Closing } from '../../core/formats/control.js';
 import type { Summary } from '../../core/formats/summary.js';
-import { controlKeys, stopRequest } from '../../store/control.js';
+import { SupersededError } from '../../core/pipeline/errors.js';
+import { controlKeys, isSuperseded, stopRequest } from '../../store/control.js';
 import { requireJson, toJson } from '../../store/documents.js';
 import { keys } from '../../store/layout.js';
 import type { Store } from '../../store/store.js';
 import type { Run } from '../run.js';
-import { releaseAbandoned } from './locks.js';
+import { releaseAbandoned } from './abandoned.js';
+import { publishHolds } from './holds.js';
+import { showProgress } from './progress.js';
 
-/** Holds grow in the control folder, where a late write cannot spoil a finished package. */
-export async function publishHolds(control: Store, pkg: Store): Promise<void> {
-  for (const { key } of await control.list(controlKeys.holds)) {
-    const hold = await control.get(key);
-    if (hold) await pkg.put(keys.holds + key.slice(controlKeys.holds.length), hold);
-  }
-}
+/** A report that took long must not be written over that of a later epoch. */
+const whileCurrent = ({ pkg, control, epoch }: Run): Store => ({
+  ...pkg,
+  async put(key, content) {
+    if (await isSuperseded(control, epoch)) throw new SupersededError('The campaign was resumed elsewhere.');
+    await pkg.put(key, content);
+  },
+});
 
 /** Ends an epoch: says how, builds the report, and only then tells watchers that it is over. */
 export async function closeEpoch(run: Run, end: Pick<Ending, 'reason' | 'message'>): Promise<Summary> {
   const { pkg, control, epoch } = run;
-  for (let earlier = 1; earlier < epoch; earlier++) await releaseAbandoned({ ...run, epoch: earlier });
+  const unreleased: string[] = [];
+  for (let each = 1; each <= epoch; each++) {
+    unreleased.push(...(await releaseAbandoned({ ...run, epoch: each }, { cutShort: each < epoch })));
+  }
+  for (const event of unreleased) await showProgress(run, run.lanes[0]?.name ?? '', { event });
+  const message = [end.message ?? [], unreleased].flat().join(' ') || undefined;
   const reason = end.reason === 'finished' ? ((await stopRequest(control, epoch)) ?? end.reason) : end.reason;
-  const ending: Ending = { formatVersion: 1, epoch, ...end, reason, endedAt: new Date().toISOString() };
+  const ending: Ending = { formatVersion: 1, epoch, reason, message, endedAt: new Date().toISOString() };
   // Once the ending is there the package's sources stay as they are, so a second try writes the same report.
   if (!(await pkg.get(keys.ending(epoch)))) await publishHolds(control, pkg);
   await pkg.putIfAbsent(keys.ending(epoch), toJson(ending));
   const { buildReport } = await import('../report/build.js');
-  const summary = await buildReport(pkg);
+  const summary = await buildReport(whileCurrent(run));
   const { status, verdict } = summary;
   const paused =
     (await requireJson(pkg, keys.ending(epoch), endingSchema)).reason === 'paused' && status !== 'complete';

@@ -1,6 +1,9 @@
+import { hostname } from 'node:os';
 import { PermanentError } from '../../core/errors.js';
 import type { Fingerprint, Inventory, ServerFacts } from '../../core/formats/launch.js';
 import { trialSchema } from '../../core/formats/trial.js';
+import type { Deployment } from '../../core/grid/deployment.js';
+import { isLoopback } from '../../core/pipeline/lanes.js';
 import { readClaim } from '../../store/control.js';
 import { requireJson } from '../../store/documents.js';
 import { keys } from '../../store/layout.js';
@@ -20,11 +23,16 @@ function hardwareOf({ cpu, gpus }: Inventory): string | undefined {
   return [...kinds, ...(cpu ? [`${cpu.model} (${cpu.cores} cores)`] : [])].join(', ') || undefined;
 }
 
-export const fingerprintOf = (facts: ServerFacts, inventory: Inventory | undefined): Fingerprint => ({
+export const fingerprintOf = (
+  { url }: Deployment,
+  facts: ServerFacts,
+  inventory: Inventory | undefined,
+): Fingerprint => ({
   version: facts.version,
   model: facts.modelRevision,
   image: facts.imageDigest,
-  hardware: inventory && hardwareOf(inventory),
+  // On another machine, the same loopback URL is another server.
+  hardware: inventory ? hardwareOf(inventory) : url && isLoopback(url) ? `loopback of ${hostname()}` : undefined,
 });
 
 /** The fingerprint under which the deployment's first stored trial was measured. */

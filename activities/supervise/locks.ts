@@ -2,9 +2,8 @@ import { HostLostError } from '../../core/errors.js';
 import type { HostSpec } from '../../core/grid/host.js';
 import { isLoopback } from '../../core/pipeline/lanes.js';
 import type { LaneRef } from '../../core/pipeline/refs.js';
-import { controlKeys } from '../../store/control.js';
 import { storeLock } from '../../store/lock.js';
-import { leaseMs, releaseHost, releaseOrigin, renewOrigin, takeOrigin } from '../provision/tenancy.js';
+import { leaseMs, releaseOrigin, renewOrigin, takeOrigin } from '../provision/tenancy.js';
 import { laneOf, type Run } from '../run.js';
 import { tenancyOf } from '../step.js';
 
@@ -59,16 +58,4 @@ export async function firstInTheWay(locks: OriginLock[]): Promise<string | undef
 export function hostSpecOf(run: Run, ref: Pick<LaneRef, 'lane'>): HostSpec | undefined {
   const { host } = laneOf(run, ref);
   return host === undefined ? undefined : run.grid.hosts[host];
-}
-
-/** Releases what an epoch that never closed still holds, as far as this machine can reach it. */
-export async function releaseAbandoned(run: Run): Promise<void> {
-  if (await run.control.get(controlKeys.closing(run.epoch))) return;
-  await Promise.allSettled(
-    run.lanes.flatMap(({ name }) => {
-      const spec = hostSpecOf(run, { lane: name });
-      const locks = originLocks(run, name, true).map((lock) => lock.release());
-      return spec ? [...locks, releaseHost(spec, tenancyOf(run, name))] : locks;
-    }),
-  );
 }

@@ -20,7 +20,10 @@ function changed(last: LaneProgress, { event, trialMs, ...change }: ProgressChan
     ...change,
     measured: last.measured + (trialMs === undefined ? 0 : 1),
     measuredMs: last.measuredMs + (trialMs ?? 0),
-    events: event ? [...last.events, { n, text: event }].slice(-KEPT_EVENTS) : last.events,
+    events:
+      event && event !== last.events.at(-1)?.text
+        ? [...last.events, { n, text: event }].slice(-KEPT_EVENTS)
+        : last.events,
   };
 }
 

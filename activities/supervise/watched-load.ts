@@ -6,7 +6,16 @@ import type { LoadControl, LoadJob, LoadOutcome, LoadProgress } from '../load/jo
 import { runLoad } from '../load/run.js';
 import type { OpenStep } from '../step.js';
 import { openSpend } from './budget.js';
-import { describeFailure, generate, isOutage, isRejection, lossOf, lostServer, markAnswered } from './health.js';
+import {
+  describeFailure,
+  exitOf,
+  generate,
+  isOutage,
+  isRejection,
+  lossOf,
+  lostServer,
+  markAnswered,
+} from './health.js';
 import { repeat } from './repeat.js';
 import { keepPermit } from './session.js';
 
@@ -34,13 +43,20 @@ async function judge(step: OpenStep, job: LoadJob, outcome: LoadOutcome, signal:
   if (refusal && !isOutage(refusal)) throw new ScenarioError(describeFailure(target, refusal));
   if (!refusal && suspectFailures === 0) return;
 
-  const loss = await lossOf(step, target, signal);
-  if (loss) throw await lostServer(step, refusal && step.deployment.url ? describeFailure(target, refusal) : loss);
-  if (connectFailures > 0) throw await lostServer(step, `${target.url} refused ${connectFailures} connections.`);
-  if (!refusal && step.deployment.url) return;
-  // A server whose engine has hung or died may still answer on its port.
+  if (step.deployment.url && !refusal) {
+    const loss =
+      connectFailures > 0
+        ? `${target.url} refused ${connectFailures} connections.`
+        : await lossOf(step, target, signal);
+    if (loss) throw await lostServer(step, loss);
+    return;
+  }
+  const exit = await exitOf(step);
+  if (exit) throw await lostServer(step, exit);
+  // An overloaded server generates again once load has stopped. One whose engine has hung does not.
   const { failure } = await generate(target, scenario, signal);
-  if (failure && isOutage(failure)) throw await lostServer(step, describeFailure(target, failure));
+  if (failure && isOutage(failure))
+    throw await lostServer(step, (await exitOf(step)) ?? describeFailure(target, failure));
   if (refusal) throw new ScenarioError(describeFailure(target, refusal));
 }
 
@@ -71,8 +87,10 @@ export async function runWatchedLoad(
     repeat(TICK_MS, async () => {
       if (!latest || latest.suspectFailures === checkedFailures) return;
       checkedFailures = latest.suspectFailures;
+      const { ok } = latest.tally;
       const loss = await lossOf(step, job.target, signal);
-      if (loss) lost.abort(loss);
+      // A server that still finishes requests is overloaded, however slowly it answers us.
+      if (loss && latest.tally.ok === ok) lost.abort(loss);
     }),
     // TCP hides a cut link as a slow reply, which would be charged to the server.
     repeat(LINK_CHECK_MS, async () => {

@@ -15,18 +15,22 @@ export interface TelemetryActivities {
   collectTelemetry(step: Step, attempt: string): Promise<void>;
 }
 
+/** The samples stay on the host, so a short cut of its link need not cost them. */
+const TRIES = 3;
+
 const NO_HOST =
   'No machine was watched, since a URL may lead anywhere. Give the deployment a `host` for CPU, RAM, network and GPU figures, or `telemetry` pages.';
 
 async function hostSamples(
   step: OpenStep,
   window: { fromMs: number; untilMs: number },
+  lastTry: boolean,
 ): Promise<{ samples: Sample[]; notes: string[] }> {
   if (!step.host) return { samples: [], notes: step.deployment.price ? [] : [NO_HOST] };
-  return collectSamples(step.host, serverName(step), step.deployment, window).catch((error: unknown) => ({
-    samples: [],
-    notes: [`The host's telemetry could not be collected: ${messageOf(error)}`],
-  }));
+  return collectSamples(step.host, serverName(step), step.deployment, window).catch((error: unknown) => {
+    if (!lastTry) throw error;
+    return { samples: [], notes: [`The host's telemetry could not be collected: ${messageOf(error)}`] };
+  });
 }
 
 function lineFor({ deployment, scenario, repeat, shares, startedAtMs, endedAtMs }: Trial): string {
@@ -36,13 +40,13 @@ function lineFor({ deployment, scenario, repeat, shares, startedAtMs, endedAtMs 
   return `✓ ${deployment} ${scenario.code}${round}: ${((endedAtMs - startedAtMs) / 1000).toFixed(1)} s${failures}`;
 }
 
-async function collect(step: OpenStep, attempt: string): Promise<void> {
+async function collect(step: OpenStep, attempt: string, lastTry: boolean): Promise<void> {
   const { run } = step;
   const { deployment, scenario, repeat } = step.trial;
   const key = keys.trial(deployment, scenario, repeat);
   if (await run.pkg.get(key)) return;
   const { trial, window } = await requireJson(run.control, controlKeys.attempt(attempt), draftSchema);
-  const { samples, notes } = await hostSamples(step, window);
+  const { samples, notes } = await hostSamples(step, window, lastTry);
   const folder = keys.attemptDir(deployment, scenario, repeat, attempt);
   trial.telemetry.push(...(await storeSamples(run.pkg, `${folder}host-telemetry`, samples)));
   trial.telemetryNotes.push(...notes);
@@ -56,6 +60,6 @@ async function collect(step: OpenStep, attempt: string): Promise<void> {
   await run.control.delete(controlKeys.attempt(attempt));
 }
 
-export const telemetryActivities = ({ store }: Dependencies): TelemetryActivities => ({
-  collectTelemetry: (step, attempt) => withStep(store, step, (open) => collect(open, attempt)),
+export const telemetryActivities = ({ store, attempt: tries }: Dependencies): TelemetryActivities => ({
+  collectTelemetry: (step, attempt) => withStep(store, step, (open) => collect(open, attempt, tries() >= TRIES)),
 });

@@ -35,5 +35,7 @@ export const holdSchema = z.object({
   fromMs: z.number(),
   untilMs: z.number(),
   hourlyCost: z.number().optional(),
+  /** Set once the release was confirmed. */
+  released: z.boolean().optional(),
 });
 export type Hold = z.infer<typeof holdSchema>;

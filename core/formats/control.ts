@@ -22,6 +22,8 @@ export const claimSchema = z.object({
 });
 export type Claim = z.infer<typeof claimSchema>;
 
+export const localWorkerSchema = z.object({ formatVersion, worker: z.string() });
+
 export const stopRequestSchema = z.object({ formatVersion, reason: z.enum(['cancelled', 'paused']) });
 export type StopRequest = z.infer<typeof stopRequestSchema>;
 

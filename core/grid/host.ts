@@ -52,3 +52,6 @@ export const hostSchema = z.discriminatedUnion('provider', [
   }),
 ]);
 export type HostSpec = z.infer<typeof hostSchema>;
+
+/** Whether the machine is obtained for the campaign, through programs and files of the worker that asks. */
+export const isRented = ({ provider }: HostSpec): boolean => provider === 'slurm' || provider === 'command';

@@ -107,7 +107,8 @@ export function campaignStatus(outcomes: Outcome[], ending?: Ending): Pick<Summa
   const failed =
     nothingMeasured && (results.some(({ status }) => status === 'failed') || outcomes.some(({ setback }) => setback));
   const pending = sum(results.map(({ quality }) => quality?.pending ?? 0));
-  if (!failed && !pending && outcomes.every(isComplete)) return { status: 'complete' };
+  const whole = !failed && !pending && outcomes.every(isComplete);
+  if (whole) return { status: 'complete', statusNote: ending?.reason === 'finished' ? ending.message : undefined };
   const awaited = pending ? `${counted(pending, 'answer')} must still go to the judge.` : undefined;
   const statusNote = ending
     ? (ending.message ?? statusNotes[ending.reason] ?? awaited)

@@ -17,7 +17,7 @@ const ACQUIRE_LIMIT_MS = 3_600_000;
 /** A younger machine with no lease may be one that a campaign is about to take. */
 const UNCLAIMED_SECONDS = 3600;
 
-function rentalOf({ list, renew, workingDir, ttlMinutes = renew ? 30 : 720 }: Spec): Rental {
+export function rentalOf({ list, renew, workingDir, ttlMinutes = renew ? 30 : 720 }: Spec): Rental {
   return { list, ...(renew && { renew }), ...(workingDir && { workingDir }), ttlSeconds: ttlMinutes * 60 };
 }
 
@@ -75,7 +75,7 @@ export const command: Provider<Spec> = {
       listed = await find(spec, name);
     }
     if (!listed) throw new PermanentError(`The acquire program succeeded, but the list program does not show ${name}.`);
-    if (!listed.address) return { held: false, waitingFor: `the rented machine ${name} to start` };
+    if (!listed.address) return { held: false, waitingFor: `the rented machine ${name} to start`, billed: true };
 
     const taken = await ssh.take(sshSpecOf(spec, listed), tenancy, signal);
     if (!taken.held) return taken;
