@@ -1,14 +1,102 @@
-export { type LoadedPlan, loadPlan, loadPlanText } from '../activities/plan/load.js';
-export { copyPackage } from '../activities/report/copy.js';
-export { verifyPackage } from '../activities/report/verify.js';
-export { InputError, type Problem } from '../core/errors.js';
-export type { Result, Summary } from '../core/formats/summary.js';
-export { openPackage, openStore } from '../store/open.js';
-export type { Store } from '../store/store.js';
-export { listCampaigns } from './list.js';
-export { rebuildReport } from './report.js';
-export { type ResumeOptions, resumeCampaign } from './resume.js';
-export { type StartOptions, startCampaign } from './start.js';
-export { type CampaignStatus, campaignStatus } from './status.js';
-export { stopCampaign } from './stop.js';
-export { type WatchOptions, watchCampaign } from './watch.js';
+// The library. Every name exported here is kept for good, so each is a thin shell that hides what may change.
+import { loadPlan, loadPlanText } from '../activities/plan/load.js';
+import { InputError } from '../core/errors.js';
+import { type Summary, summarySchema } from '../core/formats/summary.js';
+import { clusterSettings } from '../infra/temporal/cluster.js';
+import { readJson } from '../store/documents.js';
+import { keys, packageOf } from '../store/layout.js';
+import { openStore } from '../store/open.js';
+import { listCampaigns as list } from './list.js';
+import { resumeCampaign as resume } from './resume.js';
+import { startCampaign as start } from './start.js';
+import { type CampaignStatus, campaignStatus, isOpen } from './status.js';
+import { stopCampaign } from './stop.js';
+import { watchCampaign as watch } from './watch.js';
+
+export type { Problem } from '../core/errors.js';
+export type { Result } from '../core/formats/summary.js';
+export { type CampaignStatus, InputError, type Summary };
+
+export interface StoreOptions {
+  /** A folder or `s3://BUCKET/PREFIX`. Default: `SEATRIAL_STORE`, or else a folder in the home. */
+  store?: string;
+}
+
+export interface StartOptions extends StoreOptions {
+  /** Default: the plan's name, the time and four random characters. */
+  id?: string;
+  /** Values for the plan's `inputs`. */
+  inputs?: Record<string, string | number | boolean>;
+  /** Send only a few requests to each deployment, and check no rule. */
+  smoke?: boolean;
+  /** Told each doubt about the plan that does not stop it. */
+  onWarning?(message: string): void;
+}
+
+export interface WatchOptions extends StoreOptions {
+  /** Called at first, and then whenever the status or the progress changes. */
+  onProgress?(status: CampaignStatus): void;
+  /** Stops the watching. The campaign goes on. */
+  signal?: AbortSignal;
+}
+
+/**
+ * Starts a campaign and resolves to its id. The campaign outlives this process.
+ * @param plan A plan file's path, or a plan as an object, whose relative paths start at the working folder.
+ * @throws InputError with every mistake in the plan, before anything is started.
+ */
+export async function startCampaign(plan: string | object, options: StartOptions = {}): Promise<string> {
+  const { id, smoke } = options;
+  const inputs = Object.fromEntries(Object.entries(options.inputs ?? {}).map(([name, value]) => [name, `${value}`]));
+  const settings = { inputs, smoke, environment: clusterSettings() ? (false as const) : process.env };
+  const loaded = await (typeof plan === 'string'
+    ? loadPlan(plan, settings)
+    : loadPlanText(JSON.stringify(plan, null, 2), { ...settings, file: 'plan', dir: process.cwd() }));
+  for (const warning of loaded.warnings) options.onWarning?.(warning);
+  return start(await openStore(options.store), loaded, { id, smoke });
+}
+
+/** Resolves to the summary when the campaign ends, whatever its verdict. Rejects if it stops without a report. */
+export async function watchCampaign(id: string, { store, onProgress, signal }: WatchOptions = {}): Promise<Summary> {
+  let last = '';
+  function onStatus(status: CampaignStatus): void {
+    const seen = JSON.stringify(status);
+    if (seen !== last) onProgress?.(status);
+    last = seen;
+  }
+  return watch(await openStore(store), id, { onStatus, signal });
+}
+
+/** A campaign's state and progress, read from the store alone. */
+export async function getCampaign(id: string, { store }: StoreOptions = {}): Promise<CampaignStatus> {
+  return campaignStatus(await openStore(store), id);
+}
+
+/** Every readable campaign of the store, newest first. */
+export async function listCampaigns({ store }: StoreOptions = {}): Promise<CampaignStatus[]> {
+  return list(await openStore(store));
+}
+
+/** Resolves to the summary of a campaign that has ended. With `out`, copies its report package into that folder. */
+export async function fetchReport(id: string, options: StoreOptions & { out?: string } = {}): Promise<Summary> {
+  const store = await openStore(options.store);
+  const status = await campaignStatus(store, id);
+  const pkg = packageOf(store, id);
+  const ended = !isOpen(status) && status.status !== 'interrupted';
+  const summary = ended && (await readJson(pkg, keys.summary, summarySchema));
+  if (!summary) throw new InputError(`Campaign ${id} has no report yet: it is ${status.status}.`);
+  if (options.out !== undefined) await (await import('../activities/report/copy.js')).copyPackage(pkg, options.out);
+  return summary;
+}
+
+/** Stops a campaign, and resolves once its hosts are released and what it measured is reported. */
+export async function cancelCampaign(id: string, { store }: StoreOptions = {}): Promise<CampaignStatus> {
+  return stopCampaign(await openStore(store), id, 'cancelled');
+}
+
+/** Sets a campaign to measure what is missing or failed. One that is running or complete is left as it is. */
+export async function resumeCampaign(id: string, options: StoreOptions = {}): Promise<CampaignStatus> {
+  const store = await openStore(options.store);
+  await resume(store, id);
+  return campaignStatus(store, id);
+}

@@ -23,6 +23,7 @@ export const keys = {
   summary: 'summary.json',
   manifest: 'manifest.json',
   report: 'report.html',
+  pruned: 'pruned.json',
 
   endings: 'endings/',
   ending: (epoch: number): string => `endings/${epoch}.json`,

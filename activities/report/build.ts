@@ -1,8 +1,8 @@
 import pLimit from 'p-limit';
-import type { Summary } from '../../core/formats/summary.js';
+import { type Summary, summarySchema } from '../../core/formats/summary.js';
 import type { FileRef } from '../../core/formats/trial.js';
 import { version } from '../../infra/paths.js';
-import { hashStream, sha256, toJson } from '../../store/documents.js';
+import { hashStream, requireJson, sha256, toJson } from '../../store/documents.js';
 import { keys } from '../../store/layout.js';
 import type { Store } from '../../store/store.js';
 import { type Manifest, membersOf, READS_AT_ONCE } from './manifest.js';
@@ -29,6 +29,8 @@ async function hashOf(snapshot: Store, path: string): Promise<FileRef | undefine
 export async function buildReport(pkg: Store): Promise<Summary> {
   const snapshot = await snapshotOf(pkg);
   const material = await materialOf(snapshot);
+  // Asked after the figures are made, since records may have been dropped while they were read.
+  if (await pkg.get(keys.pruned)) return requireJson(pkg, keys.summary, summarySchema);
   const { summary } = material;
   const written = { ...documentsOf(material), [keys.summary]: toJson(summary) };
   await Promise.all(Object.entries(written).map(([key, content]) => pkg.put(key, content)));

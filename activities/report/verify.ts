@@ -5,6 +5,7 @@ import { type Summary, summarySchema } from '../../core/formats/summary.js';
 import { version } from '../../infra/paths.js';
 import { checkFile, DamagedError, requireJson, sha256 } from '../../store/documents.js';
 import { keys } from '../../store/layout.js';
+import { readPruned } from '../../store/pruned.js';
 import { checkKey, type Store } from '../../store/store.js';
 import { type Manifest, manifestSchema, membersOf, READS_AT_ONCE, rootOf } from './manifest.js';
 import { materialOf } from './material.js';
@@ -17,6 +18,8 @@ export interface Verification {
   files: number;
   figures: number;
   problems: string[];
+  /** What can no longer be checked, in a package that was pruned. */
+  unchecked?: string;
 }
 
 const MAX_PROBLEMS = 100;
@@ -36,10 +39,10 @@ async function attempt<T>(report: Report, work: () => Promise<T>): Promise<T | u
   }
 }
 
-async function checkFiles(pkg: Store, { files }: Manifest, report: Report): Promise<void> {
+async function checkFiles(pkg: Store, { files }: Manifest, dropped: Manifest['files'], report: Report): Promise<void> {
   const limit = pLimit(READS_AT_ONCE);
   await Promise.all(files.map((file) => limit(attempt, report, () => checkFile(pkg, file))));
-  const listed = new Set(files.map(({ path }) => path));
+  const listed = new Set([...files, ...dropped].map(({ path }) => path));
   for (const key of (await membersOf(pkg)).keys()) {
     // A log that came later, or a file browser's own file, bears on no figure.
     if (!listed.has(key) && /\.(json|gz)$/.test(key)) {
@@ -112,9 +115,14 @@ export async function verifyPackage(pkg: Store): Promise<Verification> {
   const snapshot = await snapshotOf(pkg);
   const manifest = await attempt(report, () => requireJson(snapshot, keys.manifest, manifestSchema));
   const files = manifest?.files.filter(({ path }) => isInside(path, report)) ?? [];
-  if (manifest) await checkFiles(snapshot, { ...manifest, files }, report);
-  const figures = await attempt(report, () => checkFigures(snapshot, manifest?.seatrialVersion === version, report));
+  const pruned = await attempt(report, () => readPruned(snapshot));
+  if (manifest) await checkFiles(snapshot, { ...manifest, files }, pruned?.files ?? [], report);
+  const exact = manifest?.seatrialVersion === version;
+  const figures = pruned ? 0 : await attempt(report, () => checkFigures(snapshot, exact, report));
+  const unchecked =
+    pruned &&
+    `Its records and telemetry were pruned on ${pruned.prunedAt.slice(0, 10)}, so no figure can be recomputed.`;
   const problems = [...found].slice(0, MAX_PROBLEMS);
   if (found.size > MAX_PROBLEMS) problems.push(`And ${found.size - MAX_PROBLEMS} more.`);
-  return { ok: !found.size, files: files.length, figures: figures ?? 0, problems };
+  return { ok: !found.size, files: files.length, figures: figures ?? 0, problems, unchecked };
 }

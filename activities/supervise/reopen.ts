@@ -1,6 +1,8 @@
 import pLimit from 'p-limit';
+import { PermanentError } from '../../core/errors.js';
 import { trialSchema } from '../../core/formats/trial.js';
 import { checkFile, DamagedError, requireJson } from '../../store/documents.js';
+import { keys } from '../../store/layout.js';
 import type { Store } from '../../store/store.js';
 
 async function flawOf(pkg: Store, key: string): Promise<string | undefined> {
@@ -16,6 +18,7 @@ async function flawOf(pkg: Store, key: string): Promise<string | undefined> {
 
 /** Makes what failed or is damaged count as not done, for a new epoch to measure. Returns what was damaged. */
 export async function reopenUnfinished(pkg: Store): Promise<string[]> {
+  if (await pkg.get(keys.pruned)) throw new PermanentError('The campaign was pruned, so it cannot go on.');
   const stored = (await pkg.list('deployments/')).map(({ key }) => key);
   const flaws = await pLimit(8).map(stored, async (key) => {
     if (key.endsWith('/setback.json')) await pkg.delete(key);

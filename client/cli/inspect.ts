@@ -53,7 +53,9 @@ export async function verify(idOrDir: string, options: JsonOption): Promise<void
   const result = await verifyPackage(await openPackage(idOrDir));
   await print(options, result, () =>
     result.ok
-      ? `Verified: ${result.files} files match their hashes, and ${result.figures} figures follow from the records.`
+      ? result.unchecked
+        ? `Verified in part: ${result.files} files match their hashes. ${plain(result.unchecked)}`
+        : `Verified: ${result.files} files match their hashes, and ${result.figures} figures follow from the records.`
       : plain(['Not verified:', ...result.problems.map((problem) => `  ${problem}`)].join('\n')),
   );
   if (!result.ok) process.exitCode = exitCodes.checkFailed;

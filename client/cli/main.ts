@@ -7,6 +7,7 @@ import { addCompareCommands } from './commands/compare.js';
 import { addInstrumentCommands } from './commands/instrument.js';
 import { addLeaderboardCommands } from './commands/leaderboard.js';
 import { addPlanCommands } from './commands/plan.js';
+import { addServiceCommands } from './commands/service.js';
 import { exitCodes, say } from './output.js';
 
 const program = new Command('seatrial')
@@ -20,6 +21,7 @@ addPlanCommands(program);
 addCampaignCommands(program);
 addCompareCommands(program);
 addLeaderboardCommands(program);
+addServiceCommands(program);
 addInstrumentCommands(program);
 
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
