@@ -33,6 +33,9 @@ export async function resumeCampaign(
     const { verifyPackage } = await import('../activities/report/verify.js');
     if ((await verifyPackage(pkg)).ok) return 'complete';
   }
+  if (await pkg.get(keys.pruned)) {
+    throw new InputError(`Campaign ${id} was pruned, so it cannot go on. Run its plan as a new campaign.`);
+  }
   if (!(await pkg.get(keys.grid))) throw new InputError(`Campaign ${id} has no stored plan to run: it was imported.`);
   await prepareEpoch(await requireJson(pkg, keys.grid, gridSchema), announce);
 

@@ -1,6 +1,6 @@
 import { NativeConnection } from '@temporalio/worker';
 import { InputError, messageOf } from '../core/errors.js';
-import { clusterSettings, sharedQueue } from '../infra/temporal/cluster.js';
+import { clusterSettings, sharedQueue, type TemporalSettings } from '../infra/temporal/cluster.js';
 import { openStore } from '../store/open.js';
 import { createWorker, installRuntime } from './worker.js';
 
@@ -13,8 +13,10 @@ export interface ClusterWorkerOptions {
 }
 
 /** Serves a cluster until SIGINT or SIGTERM. */
-export async function runClusterWorker({ name, dedicated, onReady }: ClusterWorkerOptions): Promise<void> {
-  const cluster = clusterSettings();
+export async function runClusterWorker(
+  { name, dedicated, onReady }: ClusterWorkerOptions,
+  cluster: TemporalSettings | undefined = clusterSettings(),
+): Promise<void> {
   if (!cluster) {
     throw new InputError(
       'A worker serves a Temporal cluster: set TEMPORAL_ADDRESS. Without one, "run" starts its own.',
