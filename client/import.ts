@@ -1,4 +1,4 @@
-import { importFiles } from '../activities/import/package.js';
+import { type Declared, importFiles } from '../activities/import/package.js';
 import { buildReport } from '../activities/report/build.js';
 import { checkDestination, copyPackage } from '../activities/report/copy.js';
 import type { Summary } from '../core/formats/summary.js';
@@ -9,10 +9,10 @@ import { openStore } from '../store/open.js';
 /** Stores other tools' results as a campaign and reports on it. `report` says where its page is. */
 export async function importResults(
   files: string[],
-  { id, out }: { id?: string; out?: string } = {},
+  { out, ...options }: Declared & { id?: string; out?: string } = {},
 ): Promise<{ summary: Summary; report: string }> {
   if (out !== undefined) await checkDestination(out);
-  const pkg = await importFiles(await openStore(), files, id);
+  const pkg = await importFiles(await openStore(), files, options);
   const summary = await buildReport(pkg);
   if (out !== undefined) await copyPackage(pkg, out);
   return { summary, report: (out === undefined ? pkg : folderStore(out)).locate(keys.report) };

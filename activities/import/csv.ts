@@ -1,6 +1,7 @@
 import { InputError, type Problem } from '../../core/errors.js';
 import { findMetric } from '../../core/metrics/table.js';
 import { acceleratorOf, columnOf, isHeader, paramsOf, SETTINGS } from './csv-columns.js';
+import { looksLikeJson } from './json.js';
 import { type DecimalMark, provenMarks, readNumber } from './numbers.js';
 import type { ImportedRun, Importer } from './run.js';
 import { findHeader, type Row, readSheet } from './sheet.js';
@@ -119,6 +120,6 @@ function read(text: string, file: string): ImportedRun[] {
 export const csvImporter: Importer = {
   expects:
     'a CSV whose header names id, model, accelerator, framework, version, params, isl, osl, concurrency and metrics such as ttft.p95',
-  recognises: (text) => !/^\s*(\{|\[\s*\{)/.test(text) && Boolean(findHeader(text, isHeader)),
+  recognises: (text) => !looksLikeJson(text) && Boolean(findHeader(text, isHeader)),
   read,
 };

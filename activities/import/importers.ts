@@ -1,13 +1,22 @@
 import { InputError } from '../../core/errors.js';
 import { csvImporter } from './csv.js';
+import { aiperf } from './peers/aiperf.js';
+import { genaiPerf } from './peers/genai-perf.js';
+import { guidellm } from './peers/guidellm.js';
+import { importerOf } from './peers/peer.js';
+import { vllm } from './peers/vllm.js';
 import type { ImportedRun, Importer } from './run.js';
 
 /** The first that recognises a file reads it. */
 const importers: Record<string, Importer> = {
+  guidellm: importerOf(guidellm),
+  aiperf: importerOf(aiperf),
+  'genai-perf': importerOf(genaiPerf),
+  vllm: importerOf(vllm),
   csv: csvImporter,
 };
 
-function decode(content: Uint8Array, file: string): string {
+export function decode(content: Uint8Array, file: string): string {
   try {
     return new TextDecoder('utf-8', { fatal: true }).decode(content);
   } catch {

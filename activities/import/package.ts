@@ -12,28 +12,55 @@ import { checkFile, readJson, requireJson, sha256, toJson } from '../../store/do
 import { checkCampaignId, newCampaignId } from '../../store/ids.js';
 import { keys, packageOf } from '../../store/layout.js';
 import type { Store } from '../../store/store.js';
-import { readRuns } from './importers.js';
+import { acceleratorOf } from './csv-columns.js';
+import { decode, readRuns } from './importers.js';
+import { looksLikeJson } from './json.js';
 import { importKeys } from './keys.js';
+import type { ImportedRun } from './run.js';
+import { withoutKeys } from './scrub.js';
 import { type Imported, importedSummary, type Source } from './summary.js';
 
-const MAX_MIB = 16;
+/** GuideLLM's files hold every prompt and reply. */
+const MAX_MIB = { json: 256, other: 16 };
 const MAX_RUNS = 20_000;
+
+/** What the user says of the runs. Most tools do not record the server or its hardware. */
+const declaredSchema = z.object({
+  model: z.string().optional(),
+  framework: z.string().optional(),
+  accelerator: z.string().optional(),
+});
+export type Declared = z.infer<typeof declaredSchema>;
 
 /** `import.json`: marks a package as imported and names the files that it came from. */
 const indexSchema = z.object({
   formatVersion: z.literal(1),
+  declared: declaredSchema.optional(),
   files: z.array(fileRefSchema.extend({ path: z.string().regex(/^source\/[\w-][\w.-]*$/), name: z.string() })),
 });
 
 type Loaded = Source & { file: string; content: Buffer };
 
 async function load(file: string): Promise<Loaded> {
-  const limit = MAX_MIB * 2 ** 20;
-  const content = await buffer(createReadStream(file, { end: limit })).catch((error) => {
+  const end = MAX_MIB.json * 2 ** 20;
+  const content = await buffer(createReadStream(file, { end })).catch((error) => {
     throw new InputError([{ file, message: `It cannot be read: ${messageOf(error)}` }]);
   });
-  if (content.length > limit) throw new InputError([{ file, message: `A file to import has at most ${MAX_MIB} MiB.` }]);
-  return { file, name: basename(file), content, runs: readRuns(content, file) };
+  const limit = MAX_MIB[looksLikeJson(content.toString('utf8', 0, 4096)) ? 'json' : 'other'];
+  if (content.length > limit * 2 ** 20) {
+    throw new InputError([{ file, message: `A file to import has at most ${limit} MiB.` }]);
+  }
+  // Read as given first, so that a mistake is told by the user's own line.
+  const runs = readRuns(content, file);
+  const text = decode(content, file);
+  const clean = withoutKeys(text, file);
+  return { file, name: basename(file), content: clean === text ? content : Buffer.from(clean), runs };
+}
+
+function withDeclared(run: ImportedRun, { model, framework, accelerator }: Declared = {}): ImportedRun {
+  const hardware = accelerator && { acceleratorCount: undefined, ...acceleratorOf(accelerator) };
+  const setup = { ...run.setup, ...(model && { model }), ...(framework && { framework: framework.toLowerCase() }) };
+  return { ...run, setup: { ...setup, ...hardware } };
 }
 
 function checkRuns(sources: Loaded[]): void {
@@ -49,9 +76,13 @@ function checkRuns(sources: Loaded[]): void {
 }
 
 /** Stores other tools' files as a campaign and gives its package. Nothing is stored unless all of them can be read. */
-export async function importFiles(store: Store, files: string[], chosenId?: string): Promise<Store> {
+export async function importFiles(
+  store: Store,
+  files: string[],
+  options: Declared & { id?: string } = {},
+): Promise<Store> {
   const name = fileStem(files[0] ?? 'import');
-  const id = checkCampaignId(chosenId ?? newCampaignId(name));
+  const id = checkCampaignId(options.id ?? newCampaignId(name));
   const sources: Loaded[] = [];
   for (const file of files) sources.push(await load(file));
   checkRuns(sources);
@@ -86,7 +117,10 @@ export async function importFiles(store: Store, files: string[], chosenId?: stri
     await pkg.put(path, content);
     return { path, name: given, sha256: sha256(content), bytes: content.length };
   });
-  await pkg.put(importKeys.index, toJson({ formatVersion: 1, files: await Promise.all(stored) }));
+  await pkg.put(
+    importKeys.index,
+    toJson({ formatVersion: 1, declared: declaredSchema.parse(options), files: await Promise.all(stored) }),
+  );
   await pkg.put(keys.grid, toJson(grid));
   await pkg.put(keys.ending(ending.epoch), toJson(ending));
   return pkg;
@@ -98,7 +132,8 @@ export async function readImport(pkg: Store): Promise<(Imported & { files: FileR
   if (!index) return undefined;
   const sources = index.files.map(async (file) => {
     await checkFile(pkg, file);
-    return { name: file.name, runs: readRuns((await pkg.get(file.path)) ?? Buffer.alloc(0), file.path) };
+    const runs = readRuns((await pkg.get(file.path)) ?? Buffer.alloc(0), file.path);
+    return { name: file.name, runs: runs.map((run) => withDeclared(run, index.declared)) };
   });
   const read = await Promise.all(sources);
   return { ...importedSummary(await requireJson(pkg, keys.campaign, campaignSchema), read), files: index.files };

@@ -1,4 +1,5 @@
 import type { DeploymentSummary, Metrics, Warning } from '../../core/formats/summary.js';
+import type { Scenario } from '../../core/grid/scenario.js';
 
 export type Setup = Pick<
   DeploymentSummary,
@@ -11,11 +12,16 @@ export interface ImportedRun {
   /** Where it stands in its file. */
   line?: number;
   setup: Setup;
-  isl: number;
-  osl: number;
+  /** What measured it, with its version. */
+  tool?: string;
+  isl?: number;
+  osl?: number;
   concurrency?: number;
   rate?: number;
+  settings?: Partial<Pick<Scenario, 'modality' | 'streaming' | 'countTemplate' | 'arrival'>>;
   metrics: Metrics;
+  /** Where its tool's definitions differ from ours. */
+  notes?: string[];
   warnings?: Warning[];
 }
 

@@ -20,14 +20,15 @@ export interface Imported {
 }
 
 /** Only lengths and load are known; the other settings are neutral and say nothing of the run. */
-function scenarioOf({ isl, osl, concurrency, rate }: ImportedRun): Scenario {
-  const code = [`isl${isl}`, `osl${osl}`, rate && `r${rate}`, concurrency && `c${concurrency}`]
+function scenarioOf({ isl, osl, concurrency, rate, settings }: ImportedRun): Scenario {
+  const code = [isl && `isl${isl}`, osl && `osl${osl}`, rate && `r${rate}`, concurrency && `c${concurrency}`]
     .filter(Boolean)
     .join('-');
-  const lengths = { isl: { mean: isl, stddev: 0 }, osl: { mean: osl, stddev: 0 }, countTemplate: true, turns: 1 };
+  const fixed = (mean?: number) => (mean ? { mean, stddev: 0 } : undefined);
+  const lengths = { isl: fixed(isl), osl: fixed(osl), countTemplate: true, turns: 1 };
   const load = { concurrency, rate, arrival: 'poisson', burstiness: 1, warmup: 0, repeats: 1, timeoutMs: 0 } as const;
   const request = { prompts: { kind: 'synthetic' }, streaming: true, sampling: {}, body: {} } as const;
-  return { code, modality: 'llm', tool: 'seatrial', ...lengths, ...load, ...request };
+  return { code: code || 'unknown', modality: 'llm', tool: 'seatrial', ...lengths, ...load, ...request, ...settings };
 }
 
 const sorted = ({ params }: Setup): string =>
@@ -59,6 +60,8 @@ function deploymentNames(setups: Setup[]): Map<string, string> {
   return names;
 }
 
+const originOf = ({ name, runs: [run] }: Source): string => (run?.tool ? `${name} (${run.tool})` : name);
+
 export function importedSummary(campaign: Campaign, sources: Source[]): Imported {
   const runs = sources.flatMap(({ name, runs: own }) => own.map((run) => ({ ...run, file: name })));
   const names = deploymentNames(runs.map(({ setup }) => setup));
@@ -67,6 +70,11 @@ export function importedSummary(campaign: Campaign, sources: Source[]): Imported
   const seen = new Map<string, number>();
   const entries = runs.map((run) => {
     const scenario = scenarioOf(run);
+    // A code shows only lengths and load, and two files may agree in those and differ in the rest.
+    const written = JSON.stringify(scenario);
+    if (JSON.stringify(scenarios.get(scenario.code) ?? scenario) !== written) {
+      scenario.code += `-${sha256(written).slice(0, 4)}`;
+    }
     const name = names.get(setupKey(run.setup));
     // Runs that repeat a set-up are kept apart and never averaged: nothing says that they were meant as repeats.
     const turn = (seen.get(`${name}/${scenario.code}`) ?? 0) + 1;
@@ -74,9 +82,12 @@ export function importedSummary(campaign: Campaign, sources: Source[]): Imported
     const id = `${name}${turn > 1 ? `_run${turn}` : ''}`;
     deployments.set(id, { id, ...run.setup });
     scenarios.set(scenario.code, scenario);
-    const notes = [`${scenario.code} is run ${run.id} (${run.file}${run.line ? `, line ${run.line}` : ''}).`];
+    const place = [run.tool, run.file, run.line && `line ${run.line}`].filter(Boolean).join(', ');
+    const notes = [`${scenario.code} is run ${run.id} (${place}).`, ...(run.notes ?? [])];
     const unjudged = {
-      status: 'complete',
+      ...(run.metrics['requests.ok'] === 0
+        ? { status: 'failed', error: 'No request succeeded.' }
+        : { status: 'complete' }),
       verdict: 'none',
       checks: [],
       warnings: run.warnings ?? [],
@@ -95,7 +106,7 @@ export function importedSummary(campaign: Campaign, sources: Source[]): Imported
   const { formatVersion, id, name, createdAt, seatrialVersion } = campaign;
   const summary: Summary = {
     ...{ formatVersion, id, name, answer: '', status: 'complete', verdict: 'none', createdAt, seatrialVersion },
-    origin: sources.map((source) => source.name).join(', '),
+    origin: sources.map(originOf).join(', '),
     metrics: {},
     deployments: [...deployments.values()].sort((a, b) => compareCodes(a.id, b.id)),
     scenarios: [...scenarios.values()].sort((a, b) => compareCodes(a.code, b.code)),

@@ -107,7 +107,7 @@ describe('refuses, naming line and cause', () => {
     ['a missing column', CLEAN.replace(',osl', ',rate'), 'runs.csv:1: The column osl is missing'],
     ['a cut row', `Title\n\n${CLEAN.slice(0, -20)}`, 'runs.csv:5:'],
     ['no rows', HEAD, 'No run follows'],
-    ['another format', '{"id": 1, "model": 2, "isl": 3}', 'Expected a CSV whose header names id, model'],
+    ['another format', '{"id": 1, "model": 2, "isl": 3}', 'or a CSV whose header names id, model'],
     ['another encoding', Buffer.from(CLEAN.replace('H100', 'café'), 'latin1'), 'not UTF-8'],
   ])('%s', (_, text, message) => {
     expect(() => read(text)).toThrow(message);

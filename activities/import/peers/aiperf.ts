@@ -1,0 +1,67 @@
+import { dig, entriesAt, positiveAt, textAt } from '../json.js';
+import { gpuFigures, gpuNotes, modalityOf, sharedTags, type Tags, taggedFigures } from './nvidia.js';
+import type { Peer, PeerRun } from './peer.js';
+
+const tags: Tags = {
+  ...sharedTags,
+  ttfa: ['time_to_first_output_token'],
+  itl: ['inter_chunk_latency'],
+  duration: ['benchmark_duration'],
+  'requests.failed': ['error_request_count'],
+  'throughput.input': ['input_token_throughput'],
+  'throughput.total': ['total_token_throughput'],
+};
+
+/** Two exporters may report the same GPU. */
+function gpusOf(document: unknown): unknown[] {
+  const all = entriesAt(document, 'telemetry_data.endpoints').flatMap(([url, endpoint]) =>
+    entriesAt(endpoint, 'gpus').map(([key, gpu]) => [textAt(gpu, 'gpu_uuid') ?? url + key, gpu] as const),
+  );
+  return [...new Map(all.reverse()).values()];
+}
+
+function loadOf(config: unknown): Pick<PeerRun, 'concurrency' | 'rate' | 'isl' | 'osl'> {
+  const phases = entriesAt(config, 'phases').map(([, phase]) => phase);
+  const load = phases.findLast((phase) => !dig(phase, 'exclude_from_results')) ?? dig(config, 'loadgen');
+  const rate = positiveAt(load, 'request_rate', 'rate');
+  const asked = (old: string, now: string) =>
+    positiveAt(config, `input.prompt.${old}.mean`, `datasets.0.prompts.${now}.mean`, `datasets.0.prompts.${now}.value`);
+  return {
+    rate,
+    concurrency: positiveAt(load, 'concurrency') ?? (rate || !load ? undefined : 1),
+    isl: asked('input_tokens', 'isl'),
+    osl: asked('output_tokens', 'osl'),
+  };
+}
+
+function runs(document: unknown): PeerRun[] {
+  const config = dig(document, 'input_config');
+  const figures = taggedFigures(dig(document, 'records') ?? document, tags);
+  // It leaves out a count of 0.
+  if (figures['requests.ok'] ?? figures['requests.failed']) {
+    figures['requests.ok'] ??= 0;
+    figures['requests.failed'] ??= 0;
+  }
+  const gpus = gpusOf(document);
+  const names = new Set(gpus.map((gpu) => textAt(gpu, 'gpu_name')));
+  const cancelled = { code: 'load-not-reached', message: 'The run was cancelled before its end. Run it again.' };
+  const run: PeerRun = {
+    id: textAt(document, 'benchmark_id'),
+    version: textAt(document, 'aiperf_version'),
+    model: textAt(config, 'endpoint.model_names.0', 'models.items.0.name', 'models.0'),
+    hardware: names.size === 1 ? { accelerator: [...names][0], acceleratorCount: gpus.length } : undefined,
+    ...loadOf(config),
+    settings: { ...modalityOf(config), streaming: dig(config, 'endpoint.streaming') === true || 'ttft.avg' in figures },
+    figures: { ...figures, ...gpuFigures(gpus.map((gpu) => dig(gpu, 'metrics'))) },
+    notes: gpuNotes(gpus),
+    warnings: dig(document, 'was_cancelled') === true ? [cancelled] : [],
+  };
+  return [run];
+}
+
+export const aiperf: Peer = {
+  tool: 'AIPerf',
+  fileName: 'profile_export_aiperf.json',
+  mark: /"(aiperf_version|was_cancelled|error_summary|benchmark_duration)"\s*:|^\s*\{\s*"records"\s*:/,
+  runs,
+};

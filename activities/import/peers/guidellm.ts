@@ -1,0 +1,99 @@
+import { z } from 'zod';
+import { dig, positiveAt, textAt } from '../json.js';
+import type { Figures, Peer, PeerRun } from './peer.js';
+
+const figure = z.number().nullish();
+const spread = z.object({
+  mean: figure,
+  median: figure,
+  std_dev: figure,
+  min: figure,
+  max: figure,
+  percentiles: z.record(z.string(), figure).optional(),
+});
+const metric = z.object({ successful: spread.nullish(), total: spread.nullish() }).nullish();
+const totals = z.object({ successful: z.number(), errored: z.number(), incomplete: z.number() });
+
+/** Our quantity, its metric and the factor to our unit. Its time_per_output_token_ms includes TTFT and matches none. */
+const distributions = [
+  ['ttft', 'time_to_first_token_ms', 1],
+  ['ttfa', 'time_to_first_output_token_ms', 1],
+  ['tpot', 'inter_token_latency_ms', 1],
+  ['e2e', 'request_latency', 1000],
+  ['isl', 'prompt_token_count', 1],
+  ['osl', 'output_token_count', 1],
+] as const;
+const rates = ['requests_per_second', 'prompt_tokens_per_second', 'output_tokens_per_second', 'tokens_per_second'];
+const used = [...distributions.map(([, name]) => name), ...rates, 'request_concurrency', 'request_goodput'];
+
+const metricsSchema = z.object(Object.fromEntries(used.map((name) => [name, metric])));
+const benchmarkSchema = z.looseObject({ duration: figure, metrics: z.looseObject(metricsSchema.shape) });
+const documentSchema = z.object({ benchmarks: z.array(benchmarkSchema) });
+type Benchmark = z.infer<typeof benchmarkSchema>;
+
+const DEFINITIONS =
+  'GuideLLM does not interpolate percentiles, weights tpot by tokens, and times e2e to the end of the stream.';
+
+/** `p001` is the 0.1th percentile and `p999` the 99.9th. */
+const percentileOf = (key: string): string => `p${Number(`0.${key.slice(1)}e2`)}`;
+
+function figuresOf({ metrics, duration }: Benchmark): Figures {
+  const mean = (name: string) => metrics[name]?.successful?.mean;
+  const figures: Figures = {
+    duration,
+    'concurrency.max': metrics.request_concurrency?.total?.max,
+    'throughput.requests': mean('requests_per_second'),
+    'throughput.input': mean('prompt_tokens_per_second'),
+    goodput: mean('request_goodput'),
+    'throughput.output': mean('output_tokens_per_second'),
+    // In files that have no prompt rate, tokens_per_second is far from tokens over time.
+    'throughput.total': metrics.prompt_tokens_per_second ? mean('tokens_per_second') : undefined,
+  };
+  for (const [name, theirs, scale] of distributions) {
+    const { mean: avg, median: p50, std_dev: stddev, min, max, percentiles = {} } = metrics[theirs]?.successful ?? {};
+    const ranks = Object.entries(percentiles).map(([key, value]) => [percentileOf(key), value] as const);
+    for (const [statistic, value] of [...Object.entries({ avg, p50, stddev, min, max }), ...ranks]) {
+      if (typeof value === 'number') figures[`${name}.${statistic}`] = value * scale;
+    }
+  }
+  return figures;
+}
+
+function loadOf(strategy: unknown, peak: number | undefined): Pick<PeerRun, 'concurrency' | 'rate' | 'settings'> {
+  const type = textAt(strategy, 'type_');
+  const rate = positiveAt(strategy, 'rate');
+  if (rate) return { rate, settings: { arrival: type === 'constant' ? type : 'poisson' } };
+  return { concurrency: type === 'synchronous' ? 1 : (positiveAt(strategy, 'streams') ?? peak) };
+}
+
+function runs(document: unknown): PeerRun[] {
+  return documentSchema.parse(document).benchmarks.map((benchmark) => {
+    const found = { request_totals: dig(benchmark, 'request_totals', 'metrics.request_totals') };
+    const { successful, errored, incomplete } = z.object({ request_totals: totals }).parse(found).request_totals;
+    const figures: Figures = { ...figuresOf(benchmark), 'requests.ok': successful, 'requests.failed': errored };
+    const data = JSON.stringify(
+      dig(benchmark, 'request_loader.data') ?? dig(document, 'config.spec.data', 'args.data'),
+    );
+    const asked = (name: string) =>
+      Number(new RegExp(`\\b${name}_tokens\\W{1,5}(\\d{1,9})`).exec(data)?.[1]) || undefined;
+    const load = loadOf(dig(benchmark, 'config.strategy', 'args.strategy'), figures['concurrency.max'] || undefined);
+    return {
+      id: textAt(benchmark, 'id_', 'config.id_'),
+      version: textAt(document, 'metadata.guidellm_version'),
+      model: textAt(benchmark, 'worker.backend_model', 'config.backend.model') ?? textAt(document, 'args.model'),
+      isl: asked('prompt'),
+      osl: asked('output'),
+      ...load,
+      settings: { ...load.settings, streaming: dig(benchmark, 'config.backend.stream') !== false },
+      figures,
+      notes: [DEFINITIONS, ...(incomplete ? [`Unfinished when the run ended, and not counted: ${incomplete}.`] : [])],
+    };
+  });
+}
+
+export const guidellm: Peer = {
+  tool: 'GuideLLM',
+  fileName: 'benchmarks.json',
+  mark: /"(benchmarks|guidellm_version)"\s*:/,
+  runs,
+};

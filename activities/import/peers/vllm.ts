@@ -1,0 +1,66 @@
+import { z } from 'zod';
+import { positiveAt, textAt } from '../json.js';
+import type { Figures, Peer, PeerRun } from './peer.js';
+
+const LATENCY = /^(mean|median|std|p[\d.]+)_(ttft|tpot|itl|e2el)_ms$/;
+const ourWords: Record<string, string> = { mean: 'avg', median: 'p50', std: 'stddev', e2el: 'e2e' };
+
+const figure = z.number().nullish();
+const totalsSchema = z.object({
+  completed: z.number(),
+  duration: z.number(),
+  failed: figure,
+  num_prompts: figure,
+  total_input_tokens: figure,
+  total_output_tokens: figure,
+  request_throughput: figure,
+  request_goodput: figure,
+  'request_goodput:': figure,
+  output_throughput: figure,
+  total_token_throughput: figure,
+});
+const latenciesSchema = z.looseRecord(z.string().regex(LATENCY), figure);
+
+const EARLY = 'vllm bench serve counts chunks without text, so on a chat API its ttft may be that of the role frame.';
+
+function figuresOf(document: unknown): Figures {
+  const totals = totalsSchema.parse(document);
+  const { completed, duration, num_prompts: sent } = totals;
+  // Its max_concurrent_requests counts all that touch one second, and so is not our concurrency.max.
+  const figures: Figures = {
+    duration,
+    'requests.ok': completed,
+    'requests.failed': totals.failed ?? (sent ? sent - completed : undefined),
+    'isl.avg': (totals.total_input_tokens ?? 0) / (completed || 1),
+    'osl.avg': (totals.total_output_tokens ?? 0) / (completed || 1),
+    'throughput.requests': totals.request_throughput,
+    'throughput.output': totals.output_throughput,
+    'throughput.total': totals.total_token_throughput,
+    goodput: totals.request_goodput ?? totals['request_goodput:'],
+  };
+  for (const [key, value] of Object.entries(latenciesSchema.parse(document))) {
+    const [, statistic, quantity] = LATENCY.exec(key) ?? [];
+    if (statistic && quantity) figures[`${ourWords[quantity] ?? quantity}.${ourWords[statistic] ?? statistic}`] = value;
+  }
+  return figures;
+}
+
+function runs(document: unknown): PeerRun[] {
+  const rate = positiveAt(document, 'request_rate');
+  const run: PeerRun = {
+    model: textAt(document, 'model_id'),
+    rate,
+    // With neither a rate nor a cap it sends everything at once.
+    concurrency: positiveAt(document, 'max_concurrency') ?? (rate ? undefined : positiveAt(document, 'num_prompts')),
+    figures: figuresOf(document),
+    notes: textAt(document, 'backend', 'endpoint_type')?.includes('chat') ? [EARLY] : [],
+  };
+  return [run];
+}
+
+export const vllm: Peer = {
+  tool: 'vllm bench serve',
+  fileName: 'the --save-result file',
+  mark: /"(tokenizer_id|num_prompts|mean_ttft_ms)"\s*:/,
+  runs,
+};
