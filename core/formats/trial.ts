@@ -36,7 +36,8 @@ export const shareSchema = z.object({
   /** In a split trial, how far its machine's clock was ahead of the leader's. `clockZero` is corrected by it. */
   clock: z.object({ offsetMs: z.number(), errorMs: z.number() }).optional(),
   records: fileRefSchema,
-  audit: auditSchema,
+  /** Absent when an outside tool sent the load: it does not measure itself. */
+  audit: auditSchema.optional(),
   tally: tallySchema,
   /** How prompts were sized: the server's tokenize route, the model's tokenizer, `usage` or an estimate. */
   promptSizing: z.string().optional(),

@@ -86,7 +86,12 @@ export function trialMeter(trial: Trial): TrialMeter {
         'energy.perToken': (telemetry.figures['energy.total'] ?? Number.NaN) / fold.all.osl,
       });
       const metrics = measured(ofModality(fold, figures), asked);
-      const observed = { fold, metrics, gauges: telemetry.gauges, audits: trial.shares.map(({ audit }) => audit) };
+      const observed = {
+        fold,
+        metrics,
+        gauges: telemetry.gauges,
+        audits: trial.shares.flatMap(({ audit }) => audit ?? []),
+      };
       const warnings = warningsOf(observed);
       return {
         metrics,
