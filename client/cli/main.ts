@@ -4,6 +4,7 @@ import { InputError, messageOf } from '../../core/errors.js';
 import { version } from '../../infra/paths.js';
 import { addCampaignCommands } from './commands/campaign.js';
 import { addCompareCommands } from './commands/compare.js';
+import { addFlagCommands } from './commands/flags.js';
 import { addInstrumentCommands } from './commands/instrument.js';
 import { addLeaderboardCommands } from './commands/leaderboard.js';
 import { addPlanCommands } from './commands/plan.js';
@@ -19,6 +20,7 @@ const program = new Command('seatrial')
 // A command file imports its work only when it runs, so that `--help` starts at once.
 addPlanCommands(program);
 addCampaignCommands(program);
+addFlagCommands(program);
 addCompareCommands(program);
 addLeaderboardCommands(program);
 addServiceCommands(program);

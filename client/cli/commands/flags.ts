@@ -1,0 +1,48 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { flagHelp } from '../../profile/flags.js';
+import { backends } from '../../quick/backends.js';
+import type { QuickOptions } from '../../quick/plan.js';
+import { JSON_FLAG } from '../output.js';
+
+const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+function backend(value: string, earlier?: string[]): string[] {
+  const name = value.toLowerCase().replace(/^llama[-_]?cpp$/, 'llama.cpp');
+  if (Object.hasOwn(backends, name)) return repeated(name, earlier);
+  throw new InvalidArgumentError(`Choose from ${Object.keys(backends).join(', ')}.`);
+}
+
+const withResultOptions = (command: Command): Command =>
+  command
+    .option('--save-plan <file>', 'also write the plan, to edit and give to `seatrial run`')
+    .option('--id <id>', "the campaign's id")
+    .option('--out <dir>', 'copy the report package to this folder')
+    .option(...JSON_FLAG);
+
+export function addFlagCommands(program: Command): void {
+  withResultOptions(
+    program
+      .command('quick')
+      .description('time a few requests to a running server, with no plan')
+      .option('-m, --model <name>', 'a model; repeat it to compare several', repeated)
+      .option('--backend <name>', `${Object.keys(backends).join(', ')}; repeatable (default: ollama)`, backend)
+      .option('--url <url>', "the server; one for each --backend (default: the backend's usual address)", repeated)
+      .option('--sweep', 'with no --model, compare all the models that the servers list')
+      .option('--runs <count>', 'requests to each model, one at a time', '5')
+      .option('--prompt <text>', 'what to ask', 'Explain in one paragraph why the sky is blue.')
+      .option('--max-tokens <count>', 'a cap on each reply', '256')
+      .option('--api-key-env <name>', 'the environment variable that holds the API key')
+      .option('--price <input,output>', 'dollars per million tokens, for a hosted API')
+      .option('--hourly-cost <dollars>', 'what the machine costs'),
+  ).action(async (options: QuickOptions) => (await import('../../quick/command.js')).quick(options));
+
+  withResultOptions(
+    program
+      .command('profile')
+      .description('run a `genai-perf profile` command line, and write its exports')
+      .usage('[options] <flags of GenAI-Perf or AIPerf>')
+      .argument('[flags...]')
+      .allowUnknownOption()
+      .addHelpText('after', flagHelp),
+  ).action(async (words: string[], options) => (await import('../../profile/command.js')).profile(words, options));
+}

@@ -1,0 +1,90 @@
+type Takes = 'nothing' | 'one' | 'many';
+
+const row =
+  <T extends Takes>(takes: T) =>
+  (spellings: string) => ({ takes, spellings: spellings.split(' ') });
+const [bare, one, many] = [row('nothing'), row('one'), row('many')];
+
+/** GenAI-Perf's spelling first, then its others and AIPerf's. */
+export const flags = {
+  model: many('--model -m --model-names'),
+  url: one('--url -u'),
+  endpointType: one('--endpoint-type'),
+  endpoint: one('--endpoint --custom-endpoint'),
+  serviceKind: one('--service-kind'),
+  backend: one('--backend'),
+  streaming: bare('--streaming'),
+  header: many('--header -H'),
+  apiKey: one('--api-key'),
+  extraInputs: many('--extra-inputs'),
+  timeout: one('--request-timeout-seconds'),
+  metricsUrls: many('--server-metrics-url --server-metrics-urls'),
+
+  isl: one('--synthetic-input-tokens-mean --isl --prompt-input-tokens-mean'),
+  islStddev: one('--synthetic-input-tokens-stddev --isl-stddev --prompt-input-tokens-stddev'),
+  osl: one('--output-tokens-mean --osl --prompt-output-tokens-mean'),
+  oslStddev: one('--output-tokens-stddev --osl-stddev --prompt-output-tokens-stddev'),
+  deterministic: bare('--output-tokens-mean-deterministic'),
+  prefixes: one('--num-prefix-prompts --prompt-prefix-pool-size --prefix-prompt-pool-size'),
+  prefixLength: one('--prefix-prompt-length --prompt-prefix-length'),
+  inputFile: one('--input-file'),
+  datasetType: one('--custom-dataset-type'),
+  entries: one('--num-dataset-entries --num-prompts'),
+  batch: one('--batch-size-text --batch-size -b --prompt-batch-size'),
+  seed: one('--random-seed'),
+  tokenizer: one('--tokenizer'),
+  tokenizerRevision: one('--tokenizer-revision'),
+  serverCounts: bare('--use-server-token-count'),
+
+  width: one('--image-width-mean'),
+  widthStddev: one('--image-width-stddev'),
+  height: one('--image-height-mean'),
+  heightStddev: one('--image-height-stddev'),
+  imageFormat: one('--image-format'),
+  images: one('--batch-size-image --image-batch-size'),
+  seconds: one('--audio-length-mean'),
+  secondsStddev: one('--audio-length-stddev'),
+  audioFormat: one('--audio-format'),
+  depths: many('--audio-depths'),
+  sampleRates: many('--audio-sample-rates'),
+  channels: one('--audio-num-channels'),
+  clips: one('--batch-size-audio --audio-batch-size'),
+
+  concurrency: one('--concurrency --session-concurrency'),
+  rate: one('--request-rate'),
+  arrival: one('--request-distribution --arrival-pattern --request-rate-mode'),
+  burstiness: one('--arrival-smoothness --vllm-burstiness'),
+  requests: one('--request-count --num-requests'),
+  interval: one('--measurement-interval -p'),
+  stability: one('--stability-percentage -s'),
+  duration: one('--benchmark-duration'),
+  warmup: one('--warmup-request-count --num-warmup-requests'),
+  sessions: one('--num-sessions --conversation-num --num-conversations'),
+  turns: one('--session-turns-mean --conversation-turn-mean'),
+  turnsStddev: one('--session-turns-stddev --conversation-turn-stddev'),
+  delay: one('--session-turn-delay-mean --conversation-turn-delay-mean'),
+  delayStddev: one('--session-turn-delay-stddev --conversation-turn-delay-stddev'),
+  delayRatio: one('--session-delay-ratio --conversation-turn-delay-ratio'),
+  goodput: many('--goodput -g'),
+
+  artifactDir: one('--artifact-dir --output-artifact-dir'),
+  exportFile: one('--profile-export-file --profile-export-prefix'),
+};
+
+export type FlagName = keyof typeof flags;
+
+/** These steer the other tools' own processes and screens, and change no figure. */
+export const withoutBearing = [
+  bare('--verbose -v -vv --extra-verbose --generate-plots --enable-checkpointing --tokenizer-trust-remote-code'),
+  bare('--no-gpu-telemetry --no-server-metrics --use-legacy-max-tokens --async'),
+  one('--checkpoint-dir --model-selection-strategy --max-threads --workers-max --max-workers --record-processors'),
+  one('--record-processor-service-count --log-level --ui --ui-type'),
+];
+
+export const flagName = (name: FlagName): string => flags[name].spellings[0] ?? '';
+
+export function flagHelp(): string {
+  const marks = { nothing: '', one: ' VALUE', many: ' VALUE...' };
+  const lines = Object.values(flags).map(({ spellings, takes }) => `  ${spellings.join(', ')}${marks[takes]}`);
+  return `\nFlags of GenAI-Perf and AIPerf, with GenAI-Perf's defaults:\n${lines.join('\n')}`;
+}

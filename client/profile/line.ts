@@ -1,0 +1,74 @@
+import { InputError, type Problem } from '../../core/errors.js';
+import { nearest } from '../../core/plan/mistakes.js';
+import { type FlagName, flagName, flags, withoutBearing } from './flags.js';
+
+/** A command line, read. Messages never quote a value, since a stray one may be a key. */
+export interface Line {
+  has(name: FlagName): boolean;
+  all(name: FlagName): string[];
+  /** The last one given. */
+  text(name: FlagName): string | undefined;
+  number(name: FlagName): number | undefined;
+  refuse(name: FlagName, message: string): never;
+}
+
+const known = new Map(
+  [...Object.entries(flags), ...withoutBearing.map((flag) => [undefined, flag] as const)].flatMap(([name, flag]) =>
+    flag.spellings.map((spelling) => [spelling, { name: name as FlagName | undefined, takes: flag.takes }] as const),
+  ),
+);
+
+const isFlag = (word: string): boolean => /^--?[a-z]/i.test(word);
+
+/** Each flag with the words up to the next. A lone `--` stands before flags for perf_analyzer, which count too. */
+function groupsOf(words: string[]): { spelling: string; values: string[] }[] {
+  const groups: { spelling: string; values: string[] }[] = [];
+  for (const word of words.filter((one) => one !== '--' && one.trim())) {
+    const [, spelling = '', joined] = /^(--[^=\s]+|-vv$|-.)(?:[=\s]?(.+)|=)?$/s.exec(word) ?? [];
+    const last = groups.at(-1);
+    if (isFlag(word)) groups.push({ spelling, values: joined === undefined ? [] : [joined] });
+    else if (last) last.values.push(word);
+    else throw new InputError('Expected a flag first, as in: seatrial profile -m MODEL --endpoint-type chat');
+  }
+  return groups;
+}
+
+function problemWith(spelling: string, values: string[]): string | undefined {
+  const { takes } = known.get(spelling) ?? {};
+  if (!takes) {
+    const near = nearest(spelling, [...known.keys()]);
+    return `Seatrial cannot honour this flag. ${near ? `Did you mean ${near}?` : '--help lists those that it can.'}`;
+  }
+  if (takes === 'nothing') return values.length ? 'It takes no value.' : undefined;
+  if (values.length === 0) return 'It needs a value.';
+  return takes === 'one' && values.length > 1 ? 'It takes one value. Quote one that holds spaces.' : undefined;
+}
+
+export function readLine(words: string[]): Line {
+  const given = new Map<FlagName | undefined, { spelling: string; values: string[] }>();
+  const problems: Problem[] = [];
+  for (const { spelling, values } of groupsOf(words)) {
+    const message = problemWith(spelling, values);
+    if (message) problems.push({ path: spelling, message });
+    const name = known.get(spelling)?.name;
+    given.set(name, { spelling, values: [...(given.get(name)?.values ?? []), ...values] });
+  }
+  if (problems.length) throw new InputError(problems);
+
+  const line: Line = {
+    has: (name) => given.has(name),
+    all: (name) => given.get(name)?.values ?? [],
+    text: (name) => line.all(name).at(-1),
+    number(name) {
+      const text = line.text(name);
+      if (text === undefined) return undefined;
+      if (/^(\d+\.?\d*|\.\d+)(e[+-]?\d\d?)?$/i.test(text)) return Number(text);
+      const sweep = text.includes(',') ? ' To sweep, use --save-plan and list the values in the plan.' : '';
+      return line.refuse(name, `Expected one number from 0 up.${sweep}`);
+    },
+    refuse(name, message) {
+      throw new InputError([{ path: given.get(name)?.spelling ?? flagName(name), message }]);
+    },
+  };
+  return line;
+}

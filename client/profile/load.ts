@@ -1,0 +1,81 @@
+import type { Line } from './line.js';
+import { pairsOf } from './pairs.js';
+
+/** perf_analyzer measures this many intervals before it looks at their stability. */
+const INTERVALS = 3;
+
+/** The figures that `--goodput` may bound, with the key of `slo` for those that a plan has. */
+const bounded: Record<string, string | undefined> = {
+  time_to_first_token: 'ttft',
+  inter_token_latency: 'tpot',
+  request_latency: 'e2e',
+  time_to_second_token: undefined,
+  output_token_throughput_per_user: undefined,
+};
+
+export function goodputOf(line: Line, streaming: boolean) {
+  const bounds = pairsOf(line, 'goodput', true).map(([tag, bound]) => {
+    if (!Object.hasOwn(bounded, tag) || typeof bound !== 'number' || bound <= 0) {
+      return line.refuse('goodput', `Expected a bound above 0 on ${Object.keys(bounded).join(', ')}.`);
+    }
+    if (!streaming && tag !== 'request_latency') line.refuse('goodput', `${tag} needs --streaming.`);
+    return [tag, bound] as const;
+  });
+  // The report's goodput must not be looser than the table's, so it has all of the bounds or none.
+  const inPlan = bounds.length > 0 && bounds.every(([tag]) => bounded[tag]);
+  const slo = inPlan ? Object.fromEntries(bounds.map(([tag, bound]) => [bounded[tag], `${bound}ms`])) : undefined;
+  return { bounds: Object.fromEntries(bounds), slo };
+}
+
+function chatsOf(line: Line) {
+  if (line.number('turnsStddev')) line.refuse('turnsStddev', 'In Seatrial every chat has the same number of turns.');
+  const turns = line.number('turns') ?? 1;
+  const scaled = (name: 'delay' | 'delayStddev') => `${(line.number(name) ?? 0) * (line.number('delayRatio') ?? 1)}ms`;
+  if (turns === 1) return {};
+  return {
+    turns,
+    thinkTime: line.number('delay') ? { mean: scaled('delay'), stddev: scaled('delayStddev') } : undefined,
+  };
+}
+
+function durationMsOf(line: Line): number | undefined {
+  const [interval, seconds] = [line.number('interval'), line.number('duration')];
+  if (interval === undefined) return seconds === undefined ? seconds : seconds * 1000;
+  if (line.has('requests') || seconds) line.refuse('interval', 'Give an interval, a duration or a request count.');
+  if ((line.number('stability') ?? 999) < 100) {
+    line.refuse('stability', 'Seatrial does not repeat intervals until they agree. Use repeats in a plan.');
+  }
+  return interval * INTERVALS;
+}
+
+/** The load of each of `parts` scenarios, which share the requests or the time. */
+export function loadsOf(line: Line, parts: number) {
+  const rate = line.number('rate');
+  const concurrency = line.number('concurrency') ?? (rate === undefined ? 1 : undefined);
+  const durationMs = durationMsOf(line);
+  const chats = chatsOf(line);
+  const sessions = line.number('sessions');
+  const usual = durationMs === undefined ? Math.max(10, 2 * (concurrency ?? 0)) : undefined;
+  const total = line.number('requests') ?? (sessions ? sessions * (chats.turns ?? 1) : usual);
+
+  if (!line.has('inputFile') && (line.number('entries') ?? Infinity) < (total ?? 0) / (chats.turns ?? 1)) {
+    const remedy = `Raise it to ${total}, or use --num-prefix-prompts to measure a cache.`;
+    line.refuse('entries', `Seatrial never sends a synthetic prompt twice. ${remedy}`);
+  }
+  const least = parts * (concurrency ?? 1);
+  if (parts > 1 && (total ?? Infinity) < least) {
+    line.refuse('requests', `The ${parts} kinds of audio run in turn, and need ${least} requests to fill the load.`);
+  }
+  const timeout = line.number('timeout');
+  return Array.from({ length: parts }, (_, part) => ({
+    concurrency,
+    rate,
+    arrival: rate === undefined ? undefined : (line.text('arrival') ?? (line.has('burstiness') ? 'gamma' : 'constant')),
+    burstiness: line.number('burstiness') ?? (rate && line.text('arrival') === 'gamma' ? 1 : undefined),
+    requests: total && (parts === 1 ? total : Math.ceil((total - part) / parts)),
+    duration: durationMs === undefined ? undefined : `${Math.round(durationMs / parts)}ms`,
+    warmup: part === 0 ? (line.number('warmup') ?? 0) : 0,
+    timeout: timeout === undefined ? undefined : `${timeout}s`,
+    ...chats,
+  }));
+}

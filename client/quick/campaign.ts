@@ -1,0 +1,106 @@
+import { readFile, writeFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { stringify } from 'yaml';
+import { type LoadedPlan, loadPlanText } from '../../activities/plan/load.js';
+import { InputError, messageOf } from '../../core/errors.js';
+import type { RequestRecord } from '../../core/formats/record.js';
+import type { Result, Summary } from '../../core/formats/summary.js';
+import { escapeReferences, mapText } from '../../core/plan/inputs.js';
+import { keys, packageOf } from '../../store/layout.js';
+import { openStore } from '../../store/open.js';
+import { readLines } from '../../store/records.js';
+import type { Store } from '../../store/store.js';
+import { readTrial } from '../../store/trials.js';
+import { exitCodeOf, type PackageOptions } from '../cli/follow.js';
+import { exitCodes, say } from '../cli/output.js';
+import { progressView } from '../cli/progress.js';
+import { startCampaign } from '../start.js';
+import { stopCampaign } from '../stop.js';
+import { watchCampaign } from '../watch.js';
+
+export interface ResultOptions extends PackageOptions {
+  id?: string;
+  savePlan?: string;
+}
+
+/** A plan as flags gave it, and the flag behind each of its keys. */
+export interface Draft {
+  plan: object;
+  flagOf: Record<string, string>;
+}
+
+export interface Finished {
+  summary: Summary;
+  pkg: Store;
+  report: string;
+}
+
+/** People leave out the scheme, as GenAI-Perf lets them. The text is not quoted, since it may hold a password. */
+export function webAddressOf(text: string, flag: string): string {
+  const address = text.includes('://') ? text.trim() : `http://${text.trim()}`;
+  const url = URL.canParse(address) ? new URL(address) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol)) throw new InputError(`${flag}: Expected an http or https address.`);
+  if (url.username || url.password) throw new InputError(`${flag}: A password in an address would be stored.`);
+  return url.href.replace(/\/+$/, '');
+}
+
+export const planText = ({ plan }: Draft): string =>
+  stringify(mapText(JSON.parse(JSON.stringify(plan)), escapeReferences));
+
+/** Mistakes are told by the flag that made them, since the user has seen no plan. */
+export async function loadDraft(draft: Draft): Promise<LoadedPlan> {
+  try {
+    return await loadPlanText(planText(draft), { file: 'flags', dir: process.cwd() });
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    const problems = error.problems.map((problem) => {
+      if (problem.file !== 'flags') return problem;
+      const key = problem.path?.split(/[.[\]]/).find((step) => Object.hasOwn(draft.flagOf, step));
+      return { path: (key && draft.flagOf[key]) ?? problem.path, message: problem.message };
+    });
+    throw new InputError([...new Map(problems.map((one) => [JSON.stringify(one), one])).values()]);
+  }
+}
+
+async function savePlan(path: string, text: string): Promise<void> {
+  if ((await readFile(path, 'utf8').catch(() => undefined)) === text) return;
+  await writeFile(path, text, { flag: 'wx' }).catch((error: NodeJS.ErrnoException) => {
+    const cause = error.code === 'EEXIST' ? 'It exists and differs. Remove it, or name another.' : messageOf(error);
+    throw new InputError(`--save-plan ${path}: ${cause}`);
+  });
+}
+
+/** Runs a plan as a campaign to its end, and sets the exit code. `text` is what `--save-plan` writes. */
+export async function runCampaign(plan: LoadedPlan, text: string, options: ResultOptions): Promise<Finished> {
+  const { out } = options;
+  const copier = out === undefined ? undefined : await import('../../activities/report/copy.js');
+  if (out !== undefined) await copier?.checkDestination(out, options.id);
+  if (options.savePlan !== undefined) await savePlan(options.savePlan, text);
+  const store = await openStore();
+  const id = await startCampaign(store, plan, { id: options.id, announce: say });
+
+  const view = progressView();
+  let interruptedMs: number | undefined;
+  const interrupt = (): void => {
+    // npm passes on a Ctrl-C that the terminal has sent to us as well.
+    if (interruptedMs && Date.now() - interruptedMs > 500) process.exit(exitCodes.interrupted);
+    interruptedMs ??= Date.now();
+    stopCampaign(store, id, 'cancelled').catch((error: unknown) => view.note(messageOf(error)));
+  };
+  process.on('SIGINT', interrupt).on('SIGTERM', interrupt);
+  say(`Campaign ${id}`);
+  const summary = await watchCampaign(store, id, { onStatus: view.show, onTrouble: view.note }).finally(view.close);
+  process.exitCode = interruptedMs ? exitCodes.interrupted : exitCodeOf(summary);
+
+  const pkg = packageOf(store, id);
+  if (out !== undefined) await copier?.copyPackage(pkg, out);
+  return { summary, pkg, report: out === undefined ? pkg.locate(keys.report) : join(resolve(out), keys.report) };
+}
+
+/** Hands over the measured records of a result's first trial. */
+export async function eachRecord(pkg: Store, result: Result, take: (record: RequestRecord) => void): Promise<void> {
+  const trial = await readTrial(pkg, result.deployment, result.scenario, 1);
+  for (const { records } of trial?.shares ?? []) {
+    await readLines<RequestRecord>(pkg, records, (record) => record.warmup || take(record));
+  }
+}

@@ -1,0 +1,80 @@
+import { Agent, ProxyAgent } from 'undici';
+import { excerpt, wordsOf } from '../../activities/load/reply/excerpt.js';
+import { routeTo } from '../../activities/load/wire/route.js';
+import { listAt, textAt } from '../../activities/serve/frameworks/replies.js';
+import { getter, pageUrl } from '../../activities/serve/http.js';
+import { InputError } from '../../core/errors.js';
+import { isLoopback } from '../../core/pipeline/lanes.js';
+import type { Environment } from '../../core/secrets.js';
+import { type Backend, type BackendName, backends } from './backends.js';
+import { webAddressOf } from './campaign.js';
+
+/** With the command's own start, a missing server is reported within 2 s. */
+const CONNECT_MS = 1300;
+
+export interface Server {
+  backend: BackendName;
+  url: string;
+  apiKeyEnv?: string;
+}
+
+export interface ServerOptions {
+  backend?: BackendName[];
+  url?: string[];
+  apiKeyEnv?: string;
+}
+
+export function serversOf({ backend = [], url = [], apiKeyEnv }: ServerOptions, environment: Environment): Server[] {
+  if (backend.length > 1 && url.length > 0 && url.length !== backend.length) {
+    throw new InputError('With several --backend, give one --url for each, in the same order, or none.');
+  }
+  return Array.from({ length: Math.max(1, backend.length, url.length) }, (_, at) => {
+    const name = backend[at] ?? backend[0] ?? (url.length ? 'openai' : 'ollama');
+    const { usualUrl, keyVariable }: Backend = backends[name];
+    const address = webAddressOf(url[at] ?? usualUrl(environment), '--url');
+    const isUsual = keyVariable && environment[keyVariable] && address === webAddressOf(usualUrl(environment), '--url');
+    return { backend: name, url: address, apiKeyEnv: apiKeyEnv ?? (isUsual ? keyVariable : undefined) };
+  });
+}
+
+/** The models that a server lists; none if it has no such list. Throws if nothing answers, or the key is refused. */
+export async function modelsAt({ backend, url, apiKeyEnv }: Server): Promise<string[]> {
+  const apiKey = apiKeyEnv && process.env[apiKeyEnv];
+  if (apiKeyEnv && !apiKey) throw new InputError('--api-key-env names a variable that is not set. Give its name only.');
+  const route = routeTo({ url, api: 'chat', model: '', apiKey, headers: {}, secrets: [] });
+  const { proxy } = route;
+  const connect = { timeout: CONNECT_MS };
+  const dispatcher = proxy
+    ? new ProxyAgent({ uri: proxy.origin, headers: proxy.headers, proxyTunnel: false, connect })
+    : new Agent({ connect });
+  // Having connected, a server has shown that it is there, and gets longer to list its models.
+  let connected = false;
+  dispatcher.on('connect', () => {
+    connected = true;
+  });
+  const silence = new AbortController();
+  const timer = setTimeout(() => connected || silence.abort(), CONNECT_MS);
+  const [path, list, name] = backend === 'ollama' ? ['/api/tags', 'models', 'name'] : ['/v1/models', 'data', 'id'];
+  const reply = await getter({ route, dispatcher, signal: silence.signal })(path).catch(() => undefined);
+  clearTimeout(timer);
+  await dispatcher.destroy();
+
+  const tried = `GET ${pageUrl(route, path)}`;
+  if (!reply && connected && !isLoopback(url)) return [];
+  if (!reply) {
+    const { port, protocol } = new URL(url);
+    const remedy = isLoopback(url)
+      ? backends[backend].remedy(port || (protocol === 'https:' ? '443' : '80'))
+      : 'Check the address, and that the server listens on more than its own loopback.';
+    throw new InputError(`No server answered ${tried}.\n${remedy}\nOr name another with --url and --backend.`);
+  }
+  if (reply.status === 401 || (reply.status === 403 && !apiKey)) {
+    const words = excerpt(wordsOf(reply.json ?? ''), apiKey ? [apiKey] : []);
+    const remedy = apiKey ? `Check the key in ${apiKeyEnv}.` : 'Name the variable of its key with --api-key-env.';
+    throw new InputError(`${tried} answered ${reply.status}: ${words}\n${remedy}`);
+  }
+  if (backend === 'ollama' && reply.status !== 200) {
+    throw new InputError(`${tried} answered ${reply.status}, so this is no Ollama. Name its kind with --backend.`);
+  }
+  return [...new Set(listAt(reply.json, list).flatMap((entry) => textAt(entry, name) ?? []))];
+}

@@ -1,0 +1,62 @@
+import type { Warning } from '../../core/formats/summary.js';
+import { formatNumber, formatValue } from '../../core/metrics/format.js';
+import { plain } from '../cli/output.js';
+import { table } from '../cli/table.js';
+import type { QuickFigures, Run } from './figures.js';
+
+export interface QuickResult extends QuickFigures {
+  model: string;
+  backend: string;
+  url: string;
+  error?: string;
+  warnings: Warning[];
+}
+
+const shown = (value: number | undefined, format: (value: number) => string): string =>
+  value === undefined ? '–' : format(value);
+const ms = (value?: number): string => shown(value, (one) => formatValue('ttft', one));
+const count = (value?: number): string => shown(value, formatNumber);
+const dollars = (value: number): string => (value ? formatValue('cost.total', value) : '$0.00');
+
+const runRow = ({ run, cold, error, ttftMs, totalMs, outputTokens, tokensPerSecond }: Run): string[] => [
+  `${run}${cold ? ' (cold)' : error ? ' (failed)' : ''}`,
+  ms(ttftMs),
+  count(tokensPerSecond),
+  count(outputTokens),
+  ms(totalMs),
+];
+
+function runsText({ model, url, runs, error, warnings }: QuickResult): string {
+  const remarks = [
+    ...runs.flatMap((one) => (one.error ? `Run ${one.run} failed, ${one.error}` : [])),
+    ...(error ? [`Failed: ${error}`] : []),
+    ...warnings.map(({ code, message }) => `Warning (${code}): ${message}`),
+  ];
+  const rows = runs.length ? [table(['Run', 'TTFT', 'Tokens/s', 'Tokens', 'Time'], runs.map(runRow), 1)] : [];
+  return [plain(`${model} at ${url}`), ...rows, ...remarks.map(plain)].join('\n');
+}
+
+export function quickText(results: QuickResult[]): string {
+  const head = [
+    'Model',
+    'Backend',
+    'Cold start',
+    'TTFT P50',
+    'TTFT P95',
+    'Avg tokens/s',
+    'Total time',
+    'Cost/1K tokens',
+  ];
+  const rows = results.map((result) => [
+    result.model,
+    result.backend,
+    ms(result.coldStartMs),
+    ms(result.ttftP50Ms),
+    ms(result.ttftP95Ms),
+    count(result.tokensPerSecond),
+    shown(result.totalSeconds, (seconds) => formatValue('duration', seconds)),
+    shown(result.costPerThousandTokens, dollars),
+  ]);
+  const caveat = 'Warm runs repeat one prompt, which a server may have cached.';
+  return [...results.map(runsText), `${table(head, rows, 2)}\n${caveat}`].join('\n\n');
+}

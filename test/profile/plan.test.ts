@@ -1,0 +1,113 @@
+import fc from 'fast-check';
+import { parse } from 'shell-quote';
+import { expect, test } from 'vitest';
+import { flags } from '../../client/profile/flags.js';
+import { readLine } from '../../client/profile/line.js';
+import { profileOf, withoutCap } from '../../client/profile/plan.js';
+import { loadDraft, planText } from '../../client/quick/campaign.js';
+import { InputError } from '../../core/errors.js';
+import { tempFile } from '../support/files.js';
+
+const asked = (line) => profileOf(readLine(parse(`-m org/m ${line}`)));
+const gridOf = async (line) => (await loadDraft(asked(line).draft)).grid;
+
+test("has GenAI-Perf's defaults", async () => {
+  const { draft, uncapped } = asked('');
+  const { grid } = withoutCap(await loadDraft(draft));
+  expect(grid).toMatchObject({ seed: 0, deployments: [{ url: 'http://localhost:8000', scenarios: ['isl550-c1'] }] });
+  expect(grid.scenarios).toMatchObject([{ countTemplate: false, requests: 10, warmup: 0, streaming: false }]);
+  expect([uncapped, grid.scenarios[0].osl]).toEqual([true, undefined]);
+});
+
+test.each([
+  ['--concurrency 8', { concurrency: 8, requests: 16 }],
+  ['--request-rate 2.5', { rate: 2.5, arrival: 'constant', requests: 10 }],
+  ['--request-rate=2 -- --request-distribution poisson --max-threads=8', { arrival: 'poisson' }],
+  ['-p 2000 -s 999', { durationMs: 6000 }],
+  ['--isl 100 --isl-stddev 5 --num-prefix-prompts 3', { isl: { mean: 200, stddev: 5 }, prefix: { tokens: 100 } }],
+  ['--osl 50', { osl: { max: 50 } }],
+  ['--osl 50 --output-tokens-stddev 5', { osl: { stddev: 5 }, body: { ignore_eos: null, min_tokens: null } }],
+  [
+    `--osl 9 --extra-inputs max_tokens:7 --extra-inputs min_tokens:7 ignore_eos:True top_p:.5 '{"nvext":{"a":1}}'`,
+    { osl: { mean: 7 }, body: { ignore_eos: true, top_p: 0.5, nvext: { a: 1 } } },
+  ],
+  ['--streaming -g time_to_first_token:80 inter_token_latency:9.5', { slo: { ttft: 80, tpot: 9.5 } }],
+  ['--streaming --goodput "time_to_first_token:80 request_latency:250"', { slo: { ttft: 80, e2e: 250 } }],
+  ['--num-sessions 4 --session-turns-mean 3 --session-turn-delay-mean 20', { requests: 12, thinkTimeMs: { mean: 20 } }],
+  ['--endpoint-type embeddings -b 4', { modality: 'embedding', batch: 4 }],
+  [
+    '--endpoint-type vision --image-width-mean 64 --image-width-stddev 4 --image-height-mean 32 --image-format png',
+    { modality: 'vlm', images: { width: { mean: 64, stddev: 4 }, height: { mean: 32 }, format: 'png' } },
+  ],
+])('%s', async (line, scenario) => {
+  expect((await gridOf(line)).scenarios).toMatchObject([scenario]);
+});
+
+test('shares the requests among the kinds of audio', async () => {
+  const { scenarios } = await gridOf(
+    '--endpoint-type multimodal --audio-length-mean 1 --audio-depths 16 32 --audio-sample-rates 16 44.1 48 --audio-num-channels 2 --audio-format wav',
+  );
+  expect(new Set(scenarios.map(({ audio }) => `${audio.depth} ${audio.sampleRate} ${audio.channels}`))).toEqual(
+    new Set([16, 32].flatMap((depth) => [16000, 44100, 48000].map((rate) => `${depth} ${rate} 2`))),
+  );
+  expect(scenarios.reduce((sum, { requests }) => sum + requests, 0)).toBe(10);
+});
+
+test('takes a file of prompts, and an endpoint under a prefix', async () => {
+  const file = tempFile('input.jsonl', '{"text":"hi"}\n');
+  const grid = await gridOf(`--input-file ${file} -u box:1 --endpoint-type completions --endpoint api/v1/completions`);
+  expect(grid.deployments).toMatchObject([{ url: 'http://box:1/api/v1', api: 'completions' }]);
+  expect(grid.scenarios[0].prompts.file.name).toBe('input.jsonl');
+});
+
+test.each([
+  ['--request-cancellation-rate 10', '--request-cancellation-rate: Seatrial cannot honour'],
+  ['--concurency 2', 'Did you mean --concurrency?'],
+  ['--endpoint-type rankings', '--endpoint-type: '],
+  ['--service-kind triton', '--service-kind: '],
+  ['--endpoint /generate', '--endpoint: '],
+  ['--endpoint /other/chat/completions', '--endpoint: '],
+  ['-m second', '-m: Name one model'],
+  ['--concurrency 1,2', '--concurrency: Expected one number'],
+  ['--concurrency 0', '--concurrency: '],
+  ['--request-count', '--request-count: It needs a value'],
+  ['--num-prompts 5 --request-count 50', '--num-prompts: '],
+  ['-b 2', '-b: '],
+  ['-g time_to_first_token:5', 'needs --streaming'],
+  ['--extra-inputs min_tokens:5 --osl 9', '--extra-inputs: '],
+  ['--extra-inputs model:x', '--extra-inputs: '],
+  ['--image-width-mean 5', '--image-height-mean: '],
+  ['--session-turns-stddev 2', '--session-turns-stddev: '],
+])('refuses %s by name', async (line, message) => {
+  await expect(gridOf(line)).rejects.toThrow(message);
+});
+
+test('keeps keys out of the plan and out of messages', async () => {
+  const { draft, secrets } = asked(
+    `-H "Authorization: Bearer S3CRET" -H X-Id:S3CRET-S3CRET -H Accept:text/event-stream`,
+  );
+  expect(secrets).toEqual({ SEATRIAL_HEADER_AUTHORIZATION: 'Bearer S3CRET', SEATRIAL_HEADER_X_ID: 'S3CRET-S3CRET' });
+  expect(planText(draft)).not.toContain('S3CRET');
+  expect(planText(draft)).toContain('text/event-stream');
+  for (const line of [
+    '-H Authorization: Bearer S3CRET',
+    '--token=S3CRET',
+    '-u me:S3CRET@box',
+    '--extra-inputs api_key:S3CRET',
+  ]) {
+    const error = await gridOf(line).catch((thrown) => thrown);
+    expect(error).toBeInstanceOf(InputError);
+    expect(error.message).not.toContain('S3CRET');
+  }
+});
+
+test('any flag with any value gives a plan or an InputError', async () => {
+  const spellings = Object.values(flags).flatMap((flag) => flag.spellings);
+  const value = fc.oneof(fc.constantFrom('0', '1', '7', '0.5', '1e9', '-1', 'a:1', '{', 'null'), fc.string());
+  const words = fc.array(fc.tuple(fc.constantFrom(...spellings), value), { maxLength: 3 });
+  const property = fc.asyncProperty(words, async (pairs) => {
+    const load = async () => loadDraft(profileOf(readLine(['-m', 'm', ...pairs.flat()])).draft);
+    await load().catch((error) => expect(error).toBeInstanceOf(InputError));
+  });
+  await fc.assert(property, { seed: 3, numRuns: 300 });
+});
