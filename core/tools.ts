@@ -1,7 +1,7 @@
 import type { Deployment } from './grid/deployment.js';
 import type { Scenario } from './grid/scenario.js';
 
-export type OutsideTool = 'aiperf' | 'genai-perf';
+export type OutsideTool = Exclude<Scenario['tool'], 'seatrial'>;
 
 /** `key` is a key of the workload. */
 export interface ToolProblem {
@@ -9,15 +9,15 @@ export interface ToolProblem {
   message: string;
 }
 
-type Load = Omit<Scenario, 'tool'> & { tool: string };
 type Server = Partial<Pick<Deployment, 'api' | 'apiKeyEnv' | 'headers'>>;
-type Limit = [key: string, applies: (load: Load, server: Server) => unknown, what: string];
+type Limit = [key: string, applies: (scenario: Scenario, server: Server) => unknown, what: string];
 
 const ofEveryTool: Limit[] = [
   ['modality', ({ modality }) => modality !== 'llm', 'runs only modality llm'],
   ['tool', (_, { api = 'chat' }) => api !== 'chat' && api !== 'completions', 'speaks only api chat and completions'],
   ['turns', ({ turns }) => turns > 1, 'sends no later turns'],
   ['trace', ({ trace }) => trace, 'replays no trace'],
+  ['loadWorkers', ({ loadWorkers }) => loadWorkers, 'sends its load from one machine'],
   ['rampUp', ({ rampUpMs }) => rampUpMs, 'does not ramp load up'],
 ];
 
@@ -49,9 +49,9 @@ const limits: Record<OutsideTool, Limit[]> = {
 };
 
 /** What keeps a scenario's load generator from running it on a deployment. */
-export function toolProblems(scenario: Load, deployment: Server): ToolProblem[] {
+export function toolProblems(scenario: Scenario, deployment: Server): ToolProblem[] {
   const { tool } = scenario;
-  return (Object.hasOwn(limits, tool) ? limits[tool as OutsideTool] : [])
+  return (tool === 'seatrial' ? [] : limits[tool])
     .filter(([, applies]) => applies(scenario, deployment))
     .map(([key, , what]) => ({ key, message: `tool: ${tool} ${what}. Change that, or use tool: seatrial.` }));
 }

@@ -20,6 +20,8 @@ export const draftSchema = z.object({
   window: z.object({ fromMs: z.number(), untilMs: z.number() }),
 });
 
+const UNAUDITED = 'An outside tool sent this load. It does not audit itself, so a slow client would go unnoticed.';
+
 const headersOf = ({ apiKey, headers }: Target): Record<string, string> =>
   apiKey ? { authorization: `Bearer ${apiKey}`, ...headers } : headers;
 
@@ -65,7 +67,7 @@ export async function runAttempt(step: OpenStep, options: ShareOptions): Promise
       endedAtMs: Date.now(),
       shares: measured.map(({ share }) => share),
       telemetry: await storeSamples(run.pkg, `${attemptDirOf(step, attempt)}server-telemetry`, scraped.samples),
-      telemetryNotes: scraped.notes,
+      telemetryNotes: [...scraped.notes, ...(scenario.tool === 'seatrial' ? [] : [UNAUDITED])],
     },
   };
   await run.control.put(controlKeys.attempt(attempt), toJson(draft));

@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { z } from 'zod';
 import { shareSchema } from '../../core/formats/trial.js';
 import { inputFiles, type Scenario } from '../../core/grid/scenario.js';
@@ -39,9 +39,12 @@ export async function measureShare(step: OpenStep, scenario: Scenario, options: 
 
   return withScratch(async (scratch) => {
     const job = { target, scenario, seed, salt, inputPaths, recordsPath: join(scratch, 'requests.jsonl.gz') };
-    const { clockZero, audit, tally, promptSizing, fromMs, untilMs } = await runWatchedLoad(step, job, options);
+    const { clockZero, audit, tally, promptSizing, fromMs, untilMs, files } = await runWatchedLoad(step, job, options);
     const key = `${attemptDirOf(step, attempt)}requests${suffix}.jsonl.gz`;
     const records = await storeFile(run.pkg, key, job.recordsPath);
+    for (const path of files ?? []) {
+      await run.pkg.putFile(`${attemptDirOf(step, attempt)}${scenario.tool}/${basename(path)}`, path);
+    }
     return { share: { worker, clockZero, records, audit, tally, promptSizing }, fromMs, untilMs };
   });
 }

@@ -5,6 +5,7 @@ import { ScenarioError } from '../../core/pipeline/errors.js';
 import type { LoadControl, LoadJob, LoadOutcome, LoadProgress } from '../load/job.js';
 import { runLoad } from '../load/run.js';
 import type { OpenStep } from '../step.js';
+import { runTool, type ToolOutcome } from '../tools/run.js';
 import { openSpend } from './budget.js';
 import {
   describeFailure,
@@ -18,6 +19,9 @@ import {
 } from './health.js';
 import { repeat } from './repeat.js';
 import { keepPermit } from './session.js';
+
+/** Of our own generator, which has an audit, or of an outside tool, which has files. */
+type Outcome = Omit<LoadOutcome, 'audit'> & Partial<LoadOutcome & ToolOutcome>;
 
 const TICK_MS = 1000;
 const LINK_CHECK_MS = 2000;
@@ -36,7 +40,7 @@ function describePhase({ phase, finished, tally }: LoadProgress): string {
 }
 
 /** Failed requests are data, unless they came of losing the server: then the trial was cut. */
-async function judge(step: OpenStep, job: LoadJob, outcome: LoadOutcome, signal: AbortSignal): Promise<void> {
+async function judge(step: OpenStep, job: LoadJob, outcome: Outcome, signal: AbortSignal): Promise<void> {
   const { target, scenario } = job;
   const { refusal, suspectFailures, connectFailures } = outcome;
   if (refusal && isRejection(refusal)) throw new PermanentError(describeFailure(target, refusal));
@@ -65,7 +69,7 @@ export async function runWatchedLoad(
   step: OpenStep,
   job: LoadJob,
   { session, signal, index, startWhen }: Watching,
-): Promise<LoadOutcome> {
+): Promise<Outcome> {
   const { run, deployment, host } = step;
   const startedMs = Date.now();
   const saveSpend = await openSpend(run, index ? `${deployment.id}~${index}` : deployment.id);
@@ -98,7 +102,9 @@ export async function runWatchedLoad(
       await host.run(':', { timeoutMs: LINK_LIMIT_MS, signal }).catch((error: unknown) => cut.abort(error));
     }),
   ];
-  const ended = await runLoad(job, {
+  const send: (job: LoadJob, control: LoadControl) => Promise<Outcome> =
+    job.scenario.tool === 'seatrial' ? runLoad : runTool;
+  const ended = await send(job, {
     signal: AbortSignal.any([signal, lost.signal, cut.signal]),
     permitUntilMs: permit.untilMs,
     startWhen,
