@@ -87,7 +87,8 @@ export function quickDraft(entrants: Entrant[], options: QuickOptions): Draft {
     osl: { max: asNumber(maxTokens) },
     concurrency: 1,
     requests: asNumber(runs),
-    warmup: 0,
+    // With none, a campaign does not time its first request, which is the one that loads the model.
+    warmup: 1,
   };
   return {
     plan: { name: 'quick', deployments, workloads: [workload] },

@@ -57,6 +57,6 @@ export function quickText(results: QuickResult[]): string {
     shown(result.totalSeconds, (seconds) => formatValue('duration', seconds)),
     shown(result.costPerThousandTokens, dollars),
   ]);
-  const caveat = 'Warm runs repeat one prompt, which a server may have cached.';
+  const caveat = 'The runs repeat one prompt, which a server may have cached.';
   return [...results.map(runsText), `${table(head, rows, 2)}\n${caveat}`].join('\n\n');
 }

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import getPort from 'get-port';
 import { expect, test } from 'vitest';
 import { loadPlan } from '../../activities/plan/load.js';
@@ -9,7 +10,7 @@ import { quickFigures, runOf } from '../../client/quick/figures.js';
 import { entrantsOf, quickDraft } from '../../client/quick/plan.js';
 import { modelsAt, serversOf } from '../../client/quick/servers.js';
 import { quickText } from '../../client/quick/text.js';
-import { listen } from '../load/support.js';
+import { answer, listen, mock } from '../load/support.js';
 import { newUser } from '../support/cli.js';
 import { recordOf } from '../support/package.js';
 import { runningServer } from '../support/simulator.js';
@@ -108,7 +109,19 @@ test('compares two backends in one campaign, and saves its plan', async () => {
     { model: 'b', backend: 'vllm' },
   ]);
   expect(value.results[1].ttftP50Ms).toBeGreaterThanOrEqual(60);
-  expect(b.started().filter(({ opening }) => opening === prompt)).toHaveLength(3);
+  expect(b.started().filter(({ opening }) => opening === prompt)).toHaveLength(1 + 3);
   const { grid } = await loadPlan(join(user.dir, 'p.yaml'));
   expect(grid).toEqual(JSON.parse(readFileSync(join(user.dir, 'out/grid.json'), 'utf8')));
+});
+
+test('the request that loads the model is the cold start', async () => {
+  let loaded;
+  const onProbe = (response, body) => {
+    loaded ??= sleep(1500);
+    loaded.then(() => answer(response, body));
+  };
+  const { target } = await mock(answer, { onProbe });
+  const { value } = await newUser().json(['quick', '--url', target.url, '--model', 'm']);
+  expect(value.results[0].coldStartMs).toBeGreaterThan(1400);
+  expect(value.results[0].runs).toHaveLength(5);
 });

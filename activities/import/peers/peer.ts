@@ -74,7 +74,7 @@ function runOf(run: PeerRun, { tool }: Peer, line: number | undefined): Imported
   }
   return {
     ...rest,
-    id: id ?? sha256(JSON.stringify([model, figures])).slice(0, 12),
+    id: id ?? sha256(JSON.stringify([model, Object.entries(metrics).sort()])).slice(0, 12),
     line,
     tool: [tool, version].filter(Boolean).join(' '),
     setup: { model, precision: 'auto', params: {}, ...hardware },

@@ -11,6 +11,8 @@ const totalsSchema = z.object({
   duration: z.number(),
   failed: figure,
   num_prompts: figure,
+  request_rate: z.union([z.number(), z.literal('inf')]).nullish(),
+  max_concurrency: figure,
   total_input_tokens: figure,
   total_output_tokens: figure,
   request_throughput: figure,
