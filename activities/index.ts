@@ -1,4 +1,5 @@
 import { type LoadActivities, loadActivities } from './load/activities.js';
+import { type NotifyActivities, notifyActivities } from './notify/activities.js';
 import { type PlanActivities, planActivities } from './plan/activities.js';
 import { type ProvisionActivities, provisionActivities } from './provision/activities.js';
 import { type QualityActivities, qualityActivities } from './quality/activities.js';
@@ -18,6 +19,7 @@ export type Activities = PlanActivities &
   QualityActivities &
   ReportActivities &
   RegistryActivities &
+  NotifyActivities &
   SuperviseActivities;
 
 export const createActivities = (dependencies: Dependencies): Activities => ({
@@ -29,5 +31,6 @@ export const createActivities = (dependencies: Dependencies): Activities => ({
   ...qualityActivities(dependencies),
   ...reportActivities(dependencies),
   ...registryActivities(dependencies),
+  ...notifyActivities(dependencies),
   ...superviseActivities(dependencies),
 });

@@ -3,6 +3,7 @@ import { newClaim } from '../activities/registry/submit.js';
 import { InputError } from '../core/errors.js';
 import type { Claim } from '../core/formats/control.js';
 import type { Grid } from '../core/grid/grid.js';
+import { targetProblems } from '../core/notify/target.js';
 import { secretNames } from '../core/secrets.js';
 import { homeDir, packagePath } from '../infra/paths.js';
 import { spawnDetached } from '../infra/processes.js';
@@ -37,7 +38,8 @@ export async function prepareEpoch(grid: Grid, announce: Announce): Promise<void
       ? ['loadWorkers needs a Temporal cluster: set TEMPORAL_ADDRESS.']
       : []),
   ];
-  if (problems.length > 0) throw new InputError(problems.map((message) => ({ message })));
+  const all = [...problems.map((message) => ({ message })), ...targetProblems(grid.notify, process.env)];
+  if (all.length > 0) throw new InputError(all);
   await ensureProgram('temporal', announce);
 }
 

@@ -24,6 +24,7 @@ export const keys = {
   manifest: 'manifest.json',
   report: 'report.html',
   pruned: 'pruned.json',
+  judgement: 'judgement.json',
 
   endings: 'endings/',
   ending: (epoch: number): string => `endings/${epoch}.json`,

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { InputError } from '../core/errors.js';
 import { inputFileSchema } from '../core/grid/scenario.js';
+import { targetSchema } from '../core/notify/target.js';
 import { listed } from '../core/plan/mistakes.js';
 import { readAllJson, readJson, sha256, toJson } from './documents.js';
 import type { Store } from './store.js';
@@ -38,6 +39,10 @@ const registeredSchema = z.object({
   files: z.record(z.string(), storedFileSchema),
   /** The models and tokenizers that lay beside it, and so are no hub names. */
   beside: z.array(z.string()),
+  /** For each package folder that `compareTo` can name, the hash of its summary in `inputs/`. */
+  references: z.record(z.string(), z.string()),
+  /** Whom to tell of a scheduled run that never became a campaign. */
+  notify: z.array(targetSchema).optional(),
 });
 export type Registered = z.infer<typeof registeredSchema>;
 
@@ -45,6 +50,13 @@ export type Registered = z.infer<typeof registeredSchema>;
 export const nameKey = (name: string): string => sha256(name).slice(0, 20);
 
 const planKey = (name: string): string => `${PLANS}${nameKey(name)}.json`;
+
+/** What is kept of a plan's schedule outside Temporal. */
+export const scheduleKeys = {
+  outbox: (name: string): string => `schedules/${nameKey(name)}/notices/`,
+  late: (name: string): string => `schedules/${nameKey(name)}/late/`,
+  reported: (name: string, createdMs: number): string => `schedules/${nameKey(name)}/reported-${createdMs}.json`,
+} as const;
 
 export const writeRegistered = (store: Store, plan: Registered): Promise<void> =>
   store.put(planKey(plan.name), toJson(plan));

@@ -4,10 +4,15 @@ import type { CampaignRef, LaneRef, Stop } from '../core/pipeline/refs.js';
 import { anywhere, guard } from './activities.js';
 import { troubleOf } from './failures.js';
 import { host } from './host.js';
+import { notifying } from './notify.js';
 import { childOptions, guarded } from './scopes.js';
 
-/** plan → one host workflow for each lane, side by side → judge answers → build report */
+/** plan → one host workflow for each lane, side by side → judge answers → build report → notify */
 export async function campaign(ref: CampaignRef): Promise<Outcome | undefined> {
+  return notifying(ref, () => runEpoch(ref));
+}
+
+async function runEpoch(ref: CampaignRef): Promise<Outcome | undefined> {
   const stop = await guarded(
     () => guard().watchCampaign(ref),
     () => measure(ref),

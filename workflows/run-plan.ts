@@ -1,18 +1,28 @@
-import { ApplicationFailure, executeChild, uuid4 } from '@temporalio/workflow';
+import { ApplicationFailure, executeChild, uuid4, workflowInfo } from '@temporalio/workflow';
 import type { PlanRequest } from '../activities/registry/activities.js';
 import type { Outcome } from '../activities/report/activities.js';
 import { describeProblem } from '../core/errors.js';
 import { anywhere } from './activities.js';
 import { campaign } from './campaign.js';
 import { troubleOf } from './failures.js';
+import { post } from './notify.js';
 import { childOptions } from './scopes.js';
 
 /** Runs a registered plan. Schedules and other services start it by name: keep its argument and result as they are. */
 export async function runPlan(request: PlanRequest): Promise<Outcome> {
+  const { memo, startTime, runId } = workflowInfo();
+  // Only a schedule sets this. Temporal's own catch-up window does not cover the wait for a worker.
+  const catchUpMs = memo?.catchUpMs;
+  const scheduled = typeof catchUpMs === 'number';
+  if (scheduled && Date.now() - startTime.getTime() > catchUpMs) {
+    await post((activities) => activities.reportUnstarted(request.plan, runId));
+    throw ApplicationFailure.nonRetryable('The run was skipped, since no worker took it in time.', 'Missed');
+  }
   const occasion = { atMs: Date.now(), token: uuid4().slice(0, 8) };
   const submitted = await anywhere.submitPlan(request, occasion);
   if ('refused' in submitted) {
     const message = submitted.refused.map(describeProblem).join('\n');
+    if (scheduled) await post((activities) => activities.reportUnstarted(request.plan, runId, message));
     throw ApplicationFailure.nonRetryable(message, 'InputError', submitted.refused);
   }
   const { campaign: id, workflowId } = submitted;

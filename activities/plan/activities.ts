@@ -1,6 +1,8 @@
+import { describeProblem, PermanentError } from '../../core/errors.js';
 import { localWorkerSchema } from '../../core/formats/control.js';
 import type { Setback } from '../../core/formats/trial.js';
 import { isRented } from '../../core/grid/host.js';
+import { targetProblems } from '../../core/notify/target.js';
 import { isLoopback, type Lane } from '../../core/pipeline/lanes.js';
 import type { CampaignRef, LaneRef, NextTrial } from '../../core/pipeline/refs.js';
 import { controlKeys, stopRequest } from '../../store/control.js';
@@ -63,6 +65,8 @@ export const planActivities = ({ store, worker, queueOf }: Dependencies): PlanAc
     const run = await openRun(store, ref);
     await assertCurrent(run);
     await packDatasets(run);
+    const [unreachable] = targetProblems(run.grid.notify, process.env);
+    if (unreachable) throw new PermanentError(`On worker ${worker}: ${describeProblem(unreachable)}`);
     const flaws = run.epoch > 1 ? await reopenUnfinished(run.pkg) : [];
     for (const [index, { name }] of run.lanes.entries()) {
       showProgress(run, name, { stage: 'plan' });

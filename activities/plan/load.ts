@@ -38,6 +38,8 @@ export interface LoadedPlan {
   planYaml: string;
   /** The inputs that were given a value other than their default. */
   inputs?: Record<string, string>;
+  /** For a registered plan, the hash of the stored summary that stands for the folder in `compareTo`. */
+  reference?: string;
   files: { sha256: string; path: string }[];
   warnings: string[];
 }

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { InputError, PermanentError, type Problem } from '../../core/errors.js';
 import { closingSchema, pulseSchema } from '../../core/formats/control.js';
+import { targetProblems } from '../../core/notify/target.js';
 import { pathText } from '../../core/plan/mistakes.js';
 import { controlKeys, latestClaim, readClaim } from '../../store/control.js';
 import { readJson, toJson } from '../../store/documents.js';
@@ -45,6 +46,8 @@ async function submit(store: Store, request: unknown, { atMs, token }: Occasion)
   }
   const { loadRegistered } = await import('./load.js');
   const plan = await loadRegistered(store, data.plan, data.inputs ?? {});
+  const unreachable = targetProblems(plan.grid.notify, process.env);
+  if (unreachable.length > 0) throw new InputError(unreachable);
   const id = data.id ?? newCampaignId(data.plan, new Date(atMs)).slice(0, -4) + token.slice(0, 4);
   const control = controlOf(store, id);
   if (await storeCampaign(store, plan, { id, createdAt: new Date(atMs).toISOString(), smoke: false })) {

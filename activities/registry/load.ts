@@ -1,4 +1,4 @@
-import { basename } from 'node:path';
+import { basename, isAbsolute } from 'node:path';
 import { InputError, type Problem } from '../../core/errors.js';
 import type { FileUse } from '../../core/plan/folder.js';
 import { suggest } from '../../core/plan/mistakes.js';
@@ -8,10 +8,12 @@ import type { Store } from '../../store/store.js';
 import { namedFiles, type openFolder } from '../plan/folder.js';
 import { type LoadedPlan, loadPlanText } from '../plan/load.js';
 import { resolveFrom } from '../plan/paths.js';
+import { badReference } from '../trend/reference.js';
 
 export type InputValues = Record<string, string | number | boolean>;
 
 const MOST_PROBLEMS = 20;
+const NOT_STORED = "This was not stored with the plan. List it in the input's choices, and register again.";
 
 export const fileKey = ({ head }: Plan, name: string, use: FileUse): string =>
   JSON.stringify([head.baseDir ?? '.', use, name]);
@@ -22,8 +24,7 @@ const storedFolder =
   async (dir, plan, mistakes) => {
     const stored = (name: string, use: FileUse) => files[fileKey(plan, name, use)];
     for (const { name, use, path } of plan.workloads.flatMap(namedFiles)) {
-      const message = "This file was not stored with the plan. List it in the input's choices, and register again.";
-      if (!stored(name, use)) mistakes.push({ path, message });
+      if (!stored(name, use)) mistakes.push({ path, message: NOT_STORED });
     }
     return {
       resolve: (path) => resolveFrom(dir, path),
@@ -43,9 +44,7 @@ function objectionTo({ inputs }: Registered, name: string, value: unknown): stri
   return 'Callers may not set this input, since the plan gives it no choices and no pattern.';
 }
 
-/** A registered plan with a caller's inputs. Its files are in the store already; its secrets are the worker's to check. */
-export async function loadRegistered(store: Store, name: string, given: InputValues = {}): Promise<LoadedPlan> {
-  const registered = await readRegistered(store, name);
+export async function loadWith(registered: Registered, given: InputValues): Promise<LoadedPlan> {
   const problems = Object.entries(given).flatMap(([input, value]): Problem[] => {
     const message = objectionTo(registered, input, value);
     return message ? [{ path: `inputs.${input.slice(0, 100)}`, message }] : [];
@@ -57,5 +56,14 @@ export async function loadRegistered(store: Store, name: string, given: InputVal
   if (problems.length > 0) throw new InputError(problems.slice(0, MOST_PROBLEMS));
   const { text, file, dir } = registered;
   const inputs = Object.fromEntries(Object.entries(given).map(([input, value]) => [input, String(value)]));
-  return loadPlanText(text, { file, dir, inputs, environment: false, open: storedFolder(registered) });
+  const plan = await loadPlanText(text, { file, dir, inputs, environment: false, open: storedFolder(registered) });
+  const { compareTo = '' } = plan.grid;
+  if (!isAbsolute(compareTo)) return plan;
+  const reference = registered.references[compareTo];
+  if (!reference) throw badReference(NOT_STORED);
+  return { ...plan, reference };
 }
+
+/** A registered plan with a caller's inputs. Its files are in the store already; its secrets are the worker's to check. */
+export const loadRegistered = async (store: Store, name: string, inputs: InputValues = {}): Promise<LoadedPlan> =>
+  loadWith(await readRegistered(store, name), inputs);

@@ -1,19 +1,24 @@
-import { basename, dirname, resolve } from 'node:path';
+import { basename, dirname, isAbsolute, resolve } from 'node:path';
 import pLimit from 'p-limit';
 import { InputError } from '../../core/errors.js';
 import { type Declared, declaredInputs, fileChoices, isSettable } from '../../core/plan/declared.js';
 import { readDocument } from '../../core/plan/document.js';
+import { referenceOf } from '../../core/plan/expand.js';
 import { inputsIn } from '../../core/plan/inputs.js';
+import { targetsOf } from '../../core/plan/notify-keys.js';
+import { sha256, toJson } from '../../store/documents.js';
 import { inputKey } from '../../store/layout.js';
 import { type Registered, writeRegistered } from '../../store/plans.js';
 import type { Store } from '../../store/store.js';
 import { namedFiles, openFolder } from '../plan/folder.js';
 import { loadPlanText, readPlanFile } from '../plan/load.js';
-import { fileKey } from './load.js';
+import { readReference } from '../trend/reference.js';
+import { fileKey, type InputValues, loadWith } from './load.js';
 
 const UPLOADS_AT_ONCE = 8;
 
-interface Seen extends Pick<Registered, 'files'> {
+interface Seen extends Pick<Registered, 'files' | 'notify'> {
+  packages: Set<string>;
   beside: Set<string>;
   /** Where each file to store lies, by hash. */
   paths: Map<string, string>;
@@ -30,6 +35,9 @@ const notingIn =
       seen.files[fileKey(plan, name, use)] = { file, contents: { rows, media, hasImageUrls } };
       for (const { sha256, path } of folder.locate([file])) seen.paths.set(sha256, path);
     }
+    const reference = referenceOf(plan, folder);
+    if (reference && isAbsolute(reference)) seen.packages.add(reference);
+    seen.notify ??= targetsOf(plan.head.notify);
     return { ...folder, exists: (path) => folder.exists(path) && Boolean(seen.beside.add(path)) };
   };
 
@@ -46,8 +54,11 @@ function checkCallable(file: string, name: unknown, declared: Declared[]): void 
   if (problems.length > 0) throw new InputError(problems.map((problem) => ({ file, ...problem })));
 }
 
-/** Checks a plan and stores it under its name with every file that it can name, in place of any earlier one. */
-export async function registerPlan(store: Store, file: string): Promise<{ name: string }> {
+/**
+ * Checks a plan and stores it under its name with every file that it can name, in place of any earlier one.
+ * With `trying`, only if a run could be started with those inputs.
+ */
+export async function registerPlan(store: Store, file: string, trying?: InputValues): Promise<{ name: string }> {
   const text = await readPlanFile(file);
   const dir = dirname(resolve(file));
   const data = readDocument(text, file).data as { name?: unknown; question?: unknown } | null;
@@ -55,7 +66,7 @@ export async function registerPlan(store: Store, file: string): Promise<{ name: 
   checkCallable(file, data?.name, declared);
 
   const awaited = declared.filter(({ input }) => input.default === undefined && !input.choices);
-  const seen: Seen = { files: {}, beside: new Set(), paths: new Map() };
+  const seen: Seen = { files: {}, packages: new Set(), beside: new Set(), paths: new Map() };
   for (const inputs of fileChoices(declared)) {
     await loadPlanText(text, { file, dir, inputs, environment: false, open: notingIn(seen) }).catch((error) => {
       if (!(error instanceof InputError)) throw error;
@@ -65,9 +76,14 @@ export async function registerPlan(store: Store, file: string): Promise<{ name: 
     });
   }
 
-  await pLimit(UPLOADS_AT_ONCE).map([...seen.paths], ([sha256, path]) => store.putFile(inputKey(sha256), path));
+  const references: Registered['references'] = {};
+  for (const folder of seen.packages) {
+    const summary = toJson(await readReference(store, folder));
+    references[folder] = sha256(summary);
+    await store.put(inputKey(sha256(summary)), summary);
+  }
   const name = String(data?.name);
-  await writeRegistered(store, {
+  const registered: Registered = {
     formatVersion: 1,
     name,
     question: data?.question?.toString(),
@@ -78,6 +94,11 @@ export async function registerPlan(store: Store, file: string): Promise<{ name: 
     dir,
     files: seen.files,
     beside: [...seen.beside],
-  });
+    references,
+    notify: seen.notify,
+  };
+  if (trying) await loadWith(registered, trying);
+  await pLimit(UPLOADS_AT_ONCE).map([...seen.paths], ([hash, path]) => store.putFile(inputKey(hash), path));
+  await writeRegistered(store, registered);
   return { name };
 }

@@ -1,13 +1,24 @@
 import { randomBytes } from 'node:crypto';
 import type { Campaign } from '../../core/formats/campaign.js';
 import type { Claim } from '../../core/formats/control.js';
+import { type Summary, summarySchema } from '../../core/formats/summary.js';
 import { version } from '../../infra/paths.js';
 import { markOf } from '../../infra/processes.js';
 import { clusterSettings } from '../../infra/temporal/cluster.js';
-import { sha256, toJson } from '../../store/documents.js';
-import { inputKey, keys, packageOf } from '../../store/layout.js';
+import { requireJson, sha256, toJson } from '../../store/documents.js';
+import { controlOf, inputKey, keys, packageOf } from '../../store/layout.js';
 import type { Store } from '../../store/store.js';
 import type { LoadedPlan } from '../plan/load.js';
+import { checkReference, REFERENCE, readReference } from '../trend/reference.js';
+
+async function referenceFor(store: Store, { grid, reference }: LoadedPlan): Promise<Summary | undefined> {
+  if (grid.compareTo === undefined || grid.compareTo === 'previous') return undefined;
+  const summary = await (reference
+    ? requireJson(store, inputKey(reference), summarySchema)
+    : readReference(store, grid.compareTo));
+  checkReference(summary, grid);
+  return summary;
+}
 
 /** Stores a campaign and its input files. False when the id is another's; a repeat of the very same call succeeds. */
 export async function storeCampaign(
@@ -16,6 +27,7 @@ export async function storeCampaign(
   { id, createdAt, smoke }: Pick<Campaign, 'id' | 'createdAt' | 'smoke'>,
 ): Promise<boolean> {
   const pkg = packageOf(store, id);
+  const reference = smoke ? undefined : await referenceFor(store, plan);
   for (const file of plan.files) await store.putFile(inputKey(file.sha256), file.path);
   const grid = toJson(plan.grid);
   const campaign = toJson({
@@ -29,6 +41,7 @@ export async function storeCampaign(
     inputs: plan.inputs,
   } satisfies Campaign);
   const ours = (await pkg.putIfAbsent(keys.campaign, campaign)) || String(await pkg.get(keys.campaign)) === campaign;
+  if (ours && reference) await controlOf(store, id).put(REFERENCE, toJson(reference));
   if (ours) await Promise.all([pkg.put(keys.grid, grid), pkg.put(keys.plan, plan.planYaml)]);
   return ours;
 }

@@ -26,13 +26,22 @@ async function hashOf(snapshot: Store, path: string): Promise<FileRef | undefine
 }
 
 /** Writes a package's reports from what it holds now. It may be called again, and while the campaign runs. */
-export async function buildReport(pkg: Store): Promise<Summary> {
+export async function buildReport(
+  pkg: Store,
+  judge?: (summary: Summary) => Promise<Summary['judgement']>,
+): Promise<Summary> {
   const snapshot = await snapshotOf(pkg);
   const material = await materialOf(snapshot);
   // Asked after the figures are made, since records may have been dropped while they were read.
   if (await pkg.get(keys.pruned)) return requireJson(pkg, keys.summary, summarySchema);
   const { summary } = material;
-  const written = { ...documentsOf(material), [keys.summary]: toJson(summary) };
+  const judgement = summary.judgement ? undefined : await judge?.(summary);
+  if (judgement) summary.judgement = judgement;
+  const written = {
+    ...documentsOf(material),
+    ...(judgement && { [keys.judgement]: toJson(judgement) }),
+    [keys.summary]: toJson(summary),
+  };
   await Promise.all(Object.entries(written).map(([key, content]) => pkg.put(key, content)));
 
   const members = await membersOf(snapshot);

@@ -9,6 +9,7 @@ import { compareCodes } from '../../core/order.js';
 import { versusBaseline } from '../../core/quality/baseline.js';
 import { campaignMetrics, campaignStatus, campaignVerdict, deploymentSummary } from '../../core/results/campaign.js';
 import { nextProbe, unfinishedSearch } from '../../core/search/next.js';
+import { judgementSchema } from '../../core/trend/judgement.js';
 import { requireJson } from '../../store/documents.js';
 import { keys } from '../../store/layout.js';
 import type { Store } from '../../store/store.js';
@@ -126,6 +127,8 @@ export async function summarisePackage(
     results: measured.map(({ result }) => result),
     searches: searches.length ? searches : undefined,
   };
+  const judgement = await reader.document(keys.judgement, judgementSchema);
+  if (ending && judgement?.epoch === ending.epoch) summary.judgement = judgement;
   summary.answer = answerOf(summary);
   return { summary, evidence: measured.flatMap(({ evidence }) => evidence) };
 }

@@ -36,10 +36,12 @@ export async function closeEpoch(run: Run, end: Pick<Ending, 'reason' | 'message
   if (!(await pkg.get(keys.ending(epoch)))) await publishHolds(control, pkg);
   await pkg.putIfAbsent(keys.ending(epoch), toJson(ending));
   const { buildReport } = await import('../report/build.js');
-  const summary = await buildReport(whileCurrent(run));
+  const { judgeCampaign } = await import('../trend/judge.js');
+  const summary = await buildReport(whileCurrent(run), (measured) => judgeCampaign(run, measured));
   const { status, verdict } = summary;
   const paused =
     (await requireJson(pkg, keys.ending(epoch), endingSchema)).reason === 'paused' && status !== 'complete';
+  if (run.grid.notify && !paused) await (await import('../notify/closing.js')).announceEnd(run, summary);
   const closing: Closing = { formatVersion: 1, status, verdict, paused, atMs: Date.now() };
   await control.put(controlKeys.closing(epoch), toJson(closing));
   return summary;

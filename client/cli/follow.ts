@@ -17,8 +17,9 @@ export interface FollowOptions extends PackageOptions {
   detach?: boolean;
 }
 
-export function exitCodeOf({ status, verdict }: Summary): number {
+export function exitCodeOf({ status, verdict, judgement }: Summary): number {
   if (status !== 'complete') return exitCodes.incomplete;
+  if (judgement?.comparison?.verdict === 'regressed') return exitCodes.checkFailed;
   return verdict === 'fail' || verdict === 'inconclusive' ? exitCodes.checkFailed : exitCodes.ok;
 }
 

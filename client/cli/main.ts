@@ -8,6 +8,7 @@ import { addFlagCommands } from './commands/flags.js';
 import { addInstrumentCommands } from './commands/instrument.js';
 import { addLeaderboardCommands } from './commands/leaderboard.js';
 import { addPlanCommands } from './commands/plan.js';
+import { addScheduleCommands } from './commands/schedule.js';
 import { addServiceCommands } from './commands/service.js';
 import { exitCodes, say } from './output.js';
 
@@ -21,6 +22,7 @@ const program = new Command('seatrial')
 addPlanCommands(program);
 addCampaignCommands(program);
 addFlagCommands(program);
+addScheduleCommands(program);
 addCompareCommands(program);
 addLeaderboardCommands(program);
 addServiceCommands(program);

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { scenarioSchema } from '../grid/scenario.js';
+import { judgementSchema } from '../trend/judgement.js';
 import { inventorySchema } from './launch.js';
 import { qualitySchema } from './quality.js';
 
@@ -113,5 +114,7 @@ export const summarySchema = z.object({
   scenarios: z.array(scenarioSchema),
   results: z.array(resultSchema),
   searches: z.array(searchSchema).optional(),
+  /** How it stood against `compareTo` and its plan's history. */
+  judgement: judgementSchema.optional(),
 });
 export type Summary = z.infer<typeof summarySchema>;

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { targetSchema } from '../notify/target.js';
 import { deploymentSchema } from './deployment.js';
 import { hostSchema } from './host.js';
 import { type Scenario, scenarioSchema } from './scenario.js';
@@ -32,6 +33,9 @@ export const gridSchema = z.object({
   baseline: z.string().optional(),
   maxCost: z.number().optional(),
   maxDurationMs: z.number().optional(),
+  /** `previous`, a campaign's id, or the absolute path of a package. */
+  compareTo: z.string().optional(),
+  notify: z.array(targetSchema).optional(),
 });
 export type Grid = z.infer<typeof gridSchema>;
 

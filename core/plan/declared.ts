@@ -11,7 +11,18 @@ export interface Declared {
 }
 
 const AMOUNTS = ['isl', 'osl', 'concurrency', 'rate', 'requests', 'duration', 'warmup', 'repeats', 'timeout'];
-const FILE_KEYS = ['baseDir', 'prompts', 'trace', 'source', 'dataset', 'modality', 'model', 'tokenizer', 'adapters'];
+const FILE_KEYS = [
+  'baseDir',
+  'compareTo',
+  'prompts',
+  'trace',
+  'source',
+  'dataset',
+  'modality',
+  'model',
+  'tokenizer',
+  'adapters',
+];
 const MOST_COMBINATIONS = 200;
 
 /** The inputs of a plan as it was written. None if their declarations are wrong, which loading it reports. */

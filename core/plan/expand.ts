@@ -4,9 +4,10 @@ import { requestCount, type Scenario } from '../grid/scenario.js';
 import { compareCodes } from '../order.js';
 import { deploymentConflicts, pairConflict, scenarioConflicts } from './conflicts.js';
 import { toDeployment } from './deployments.js';
-import type { Folder } from './folder.js';
+import { type Folder, pathOrName } from './folder.js';
 import { buildMatrix, type Matrix, scenariosIn } from './matrix.js';
 import { listed, type Mistake, suggest } from './mistakes.js';
+import { targetsOf } from './notify-keys.js';
 import type { Plan } from './parse.js';
 import { holdsFor, type PlacedRule, resolveRules } from './rules.js';
 import { milliseconds } from './values.js';
@@ -48,6 +49,13 @@ function baselineOf({ head: { baseline }, intact }: Plan, matrix: Matrix, mistak
     : `No deployment is called "${baseline}". ${suggest(baseline, known)}`;
   mistakes.push({ path: ['baseline'], message });
   return undefined;
+}
+
+/** `previous`, a campaign's id, or the absolute path of a package. */
+export function referenceOf({ head: { compareTo } }: Plan, folder: Folder): string | undefined {
+  if (compareTo === undefined) return undefined;
+  if (compareTo.trim().toLowerCase() === 'previous') return 'previous';
+  return compareTo.includes('/') ? folder.resolve(compareTo) : pathOrName(compareTo, folder);
 }
 
 function* conflicts(plan: Plan, matrix: Matrix, rules: PlacedRule[], judged: boolean): Generator<Mistake> {
@@ -100,6 +108,8 @@ export function expandPlan(plan: Plan, folder: Folder, mistakes: Mistake[]): Exp
     baseline,
     maxCost,
     maxDurationMs: maxDuration === undefined ? undefined : milliseconds(maxDuration),
+    compareTo: referenceOf(plan, folder),
+    notify: targetsOf(plan.head.notify),
   };
   return { grid, matrix, rules };
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { deploymentAxes, deploymentKeys } from './deployment-keys.js';
 import { hostKeys, localHostKeys } from './host-keys.js';
+import { notifyKeys } from './notify-keys.js';
 import { anyText, axis, duration, freeForm, keys, listOf, mapOf, positive, text, whole } from './values.js';
 import { workloadAxes, workloadSettings } from './workload-keys.js';
 
@@ -69,6 +70,8 @@ const headKeys = z.strictObject({
     baseline: [text, 'The id or name of the deployment that the others are shown against.'],
     maxCost: [positive, 'Dollars, for machines and priced tokens, at which the campaign stops.'],
     maxDuration: [duration(), 'The time at which the campaign stops.'],
+    compareTo: [text, "What each run must not fall behind: previous, a campaign's id or a package folder."],
+    notify: [notifyKeys, 'Webhooks and Slack channels to tell.'],
   }),
 });
 export type Head = z.infer<typeof headKeys>;

@@ -2,6 +2,7 @@ import type { Block, Section } from '../blocks.js';
 import type { View } from '../view.js';
 import { baselineBlocks } from './baseline.js';
 import { capacityBlocks } from './capacity.js';
+import { changeBlocks } from './change.js';
 import { checkBlocks } from './checks.js';
 import { costBlocks } from './cost.js';
 import { distributionBlocks } from './distributions.js';
@@ -27,6 +28,7 @@ const rows: SectionRow[] = [
   { id: 'capacity', title: 'Capacity', blocks: capacityBlocks, brief: true },
   { id: 'quality', title: 'Quality', blocks: qualityBlocks, brief: true },
   { id: 'checks', title: 'Checks', blocks: checkBlocks, brief: true },
+  { id: 'change', title: 'Against earlier runs', blocks: changeBlocks, brief: true },
   { id: 'performance', title: 'Throughput and latency', blocks: performanceBlocks },
   { id: 'samples', title: 'Sample images', blocks: sampleBlocks },
   { id: 'distributions', title: 'Distributions', blocks: distributionBlocks },

@@ -1,0 +1,125 @@
+import { tidy } from '../statistics/sample.js';
+import { tTest } from '../statistics/significance.js';
+import { changesNear } from './changes.js';
+import type { Finding, Night, Shift, Trend } from './night.js';
+import {
+  changeOf,
+  isWorse,
+  LONGEST_TAIL,
+  levelIn,
+  type Marks,
+  marksOf,
+  type Split,
+  splitsOf,
+  type TrackName,
+  valueAt,
+} from './track.js';
+
+/** How many earlier runs a campaign is judged against. */
+export const WINDOW = 75;
+
+/** The chance, shared among a campaign's figures, that one split of steady runs raises an alarm. */
+const ALARM = 0.0005;
+
+/** Once there is a finding: the chance that a figure is listed with it in error, and that any turns it into a regression. */
+const LISTED = 0.01;
+
+/** As for `compare`: the smallest change that matters, and how finely the time to a chunk is measured. */
+const THRESHOLD = 0.05;
+const LEAST_MS = 1;
+
+/** An outlier this soon after an announced one is the same trouble. */
+const QUIET_RUNS = 3;
+
+interface Tested extends Split {
+  track: TrackName;
+  p: number;
+}
+
+function matters({ metric }: TrackName, { before, shift, t }: Split): boolean {
+  if (Math.abs(t) < 2 || Math.abs(changeOf(metric, shift)) < THRESHOLD) return false;
+  return !/^(ttft|e2e)\./.test(metric) || Math.abs(Math.exp(before + shift) - Math.exp(before)) >= LEAST_MS;
+}
+
+const tracksOf = ({ figures }: Night, deployment: string): TrackName[] =>
+  Object.entries(figures[deployment] ?? {}).flatMap(([scenario, metrics]) =>
+    Object.keys(metrics).map((metric) => ({ deployment, scenario, metric })),
+  );
+
+function shiftOf({ track: { scenario, metric }, before, shift }: Tested): Shift {
+  const [from, to] = [valueAt(metric, before), valueAt(metric, before + shift)];
+  return { scenario, metric, before: tidy(from, 6), after: tidy(to, 6), change: tidy(changeOf(metric, shift), 4) };
+}
+
+/** Whether a run lay about where the shifted figures lie now. */
+function isAlike(night: Night, listed: Tested[]): boolean {
+  let [along, whole] = [0, 0];
+  for (const { track, before, shift } of listed) {
+    const level = levelIn(night, track);
+    if (level === undefined) continue;
+    along += (level - before) * shift;
+    whole += shift ** 2;
+  }
+  return along > 0.4 * whole && along < 2.5 * whole;
+}
+
+function findingOf(nights: Night[], { outliers }: Marks, tail: number, listed: Tested[], worse: boolean) {
+  const verdict = worse ? 'regressed' : 'improved';
+  const outlierLike = (night?: Night): Finding | undefined => {
+    const outlier = night && outliers.get(night.id);
+    return night && outlier?.verdict === verdict && isAlike(night, listed) ? outlier : undefined;
+  };
+  let start = nights.length - tail;
+  while (outlierLike(nights[start - 1])) start--;
+  const kind = start === nights.length - 1 ? 'outlier' : 'step';
+  const alike = nights.slice(kind === 'step' ? start : -1 - QUIET_RUNS).flatMap((night) => outlierLike(night) ?? []);
+  return {
+    kind,
+    verdict,
+    since: nights[start]?.id ?? '',
+    isNew: !alike.some(({ isNew }) => isNew),
+    absorbs: kind === 'step' ? alike.map(({ since }) => since) : [],
+    start,
+  } as const;
+}
+
+/** `undefined` while no figure has enough history. */
+function judgeDeployment(all: Night[], deployment: string, tracks: TrackName[], tests: number): Finding[] | undefined {
+  const nights = all.filter(({ figures }) => Object.hasOwn(figures, deployment));
+  const marks = marksOf(nights, deployment);
+  const tails = Array.from({ length: LONGEST_TAIL }, (_, at) => ({ tail: at + 1, weight: 0, found: [] as Tested[] }));
+  let judged = false;
+  for (const track of tracks) {
+    const splits = splitsOf(nights, marks, track);
+    judged ||= splits.length > 0;
+    for (const candidate of tails) {
+      const split = splits[candidate.tail - 1];
+      if (!split || !matters(track, split)) continue;
+      candidate.found.push({ ...split, track, p: tTest(split.t, split.degreesOfFreedom) });
+      candidate.weight += split.t ** 2 - 4;
+    }
+  }
+  if (!tails.some(({ found }) => found.some(({ p }) => p <= ALARM / tests))) return judged ? [] : undefined;
+
+  // All the figures together say best when it began.
+  const { tail, found } = tails
+    .filter((candidate) => candidate.found.some(({ p }) => p <= LISTED / tests))
+    .reduce((best, candidate) => (candidate.weight > best.weight ? candidate : best));
+  const listed = found.filter(({ p }) => p <= LISTED).sort((a, b) => a.p - b.p);
+  const losses = listed.filter(({ track, shift }) => isWorse(track.metric, shift));
+  const worse = losses.some(({ p }) => p <= LISTED / tests);
+  const { start, ...finding } = findingOf(nights, marks, tail, listed, worse);
+  const shown = worse ? losses : listed.filter((one) => !losses.includes(one));
+  return [{ deployment, ...finding, shifts: shown.map(shiftOf), changed: changesNear(nights, start, deployment) }];
+}
+
+/** Judges a run against those before it, oldest first, each with the findings that it was given. */
+export function judgeNight(history: Night[], tonight: Night): Trend {
+  const nights = [...history.slice(-WINDOW), tonight];
+  const deployments = Object.keys(tonight.figures).map((id) => [id, tracksOf(tonight, id)] as const);
+  const tests = deployments.reduce((sum, [, tracks]) => sum + tracks.length, 0);
+  const judged = deployments.map(([id, tracks]) => judgeDeployment(nights, id, tracks, tests));
+  const findings = judged.flatMap((found) => found ?? []);
+  const called = (['regressed', 'improved'] as const).find((one) => findings.some(({ verdict }) => verdict === one));
+  return { verdict: called ?? (judged.some(Boolean) ? 'unchanged' : 'learning'), runs: nights.length - 1, findings };
+}

@@ -1,0 +1,107 @@
+import { isHigherBetter } from '../compare/tests.js';
+import type { Finding, Night } from './night.js';
+
+/** The most runs that a step may take to be found. */
+export const LONGEST_TAIL = 14;
+
+/** Runs that show the noise before anything is judged. */
+export const LEAST_RUNS = 5;
+
+/** Runs can agree by chance, or by rounding; no server is steadier than this from day to day. */
+const LEAST_NOISE = 0.005;
+
+/** An outlier counts toward the noise as at most this many deviations: one blinds nothing, many raise the bar. */
+const CLIP = 3;
+
+export interface TrackName {
+  deployment: string;
+  scenario: string;
+  metric: string;
+}
+
+/** The last runs of a track set against those before them, on the scale of `levelOf`. */
+export interface Split {
+  before: number;
+  shift: number;
+  t: number;
+  degreesOfFreedom: number;
+}
+
+/** Noise is taken to be proportional, except in the share of requests that fail. */
+export const levelOf = (metric: string, value: number): number => (metric === 'errorRate' ? value : Math.log(value));
+export const valueAt = (metric: string, level: number): number => (metric === 'errorRate' ? level : Math.exp(level));
+export const changeOf = (metric: string, shift: number): number => (metric === 'errorRate' ? shift : Math.expm1(shift));
+export const isWorse = (metric: string, shift: number): boolean => shift > 0 !== isHigherBetter(metric);
+
+export function levelIn(night: Night | undefined, { deployment, scenario, metric }: TrackName): number | undefined {
+  const value = night?.figures[deployment]?.[scenario]?.[metric];
+  return value === undefined ? undefined : levelOf(metric, value);
+}
+
+/**
+ * A step for the worse starts every figure of its deployment afresh, so that those in which it is slower to show
+ * do not announce it again. One for the better must not hide a loss that came with it.
+ */
+export const restarts = ({ verdict, shifts }: Finding, { scenario, metric }: TrackName): boolean =>
+  verdict === 'regressed' || shifts.some((shift) => shift.scenario === scenario && shift.metric === metric);
+
+/** What earlier findings say of one deployment's runs. */
+export interface Marks {
+  /** By the campaign at which they begin. */
+  steps: Map<string, Finding[]>;
+  outliers: Map<string, Finding>;
+}
+
+export function marksOf(nights: Night[], deployment: string): Marks {
+  const marks: Marks = { steps: new Map(), outliers: new Map() };
+  for (const { findings } of nights) {
+    for (const finding of findings) {
+      const { kind, since, absorbs } = finding;
+      if (finding.deployment !== deployment) continue;
+      if (kind === 'outlier') marks.outliers.set(since, finding);
+      else marks.steps.set(since, [...(marks.steps.get(since) ?? []), finding]);
+      for (const id of absorbs) marks.outliers.delete(id);
+    }
+  }
+  return marks;
+}
+
+/** A track's splits by the length of their tail, from 1. `nights` are the deployment's, tonight last. */
+export function splitsOf(nights: Night[], { steps, outliers }: Marks, track: TrackName): (Split | undefined)[] {
+  const earlier = { squares: 0, degreesOfFreedom: 0 };
+  let level = { count: 0, mean: 0, squares: 0 };
+  let odd: number[] = [];
+  let heads: { tail: number; count: number; mean: number; squares: number }[] = [];
+  for (let at = 0; at < nights.length; at++) {
+    const night = nights[at] as Night;
+    if (steps.size > 0 && steps.get(night.id)?.some((step) => restarts(step, track))) {
+      earlier.squares += level.squares;
+      earlier.degreesOfFreedom += Math.max(0, level.count - 1);
+      [level, odd, heads] = [{ count: 0, mean: 0, squares: 0 }, [], []];
+    }
+    const value = levelIn(night, track);
+    if (value === undefined) continue;
+    if (outliers.size > 0 && outliers.has(night.id)) {
+      odd.push(value);
+      continue;
+    }
+    if (nights.length - at <= LONGEST_TAIL && level.count > 0) heads.push({ tail: nights.length - at, ...level });
+    const deviation = value - level.mean;
+    level.mean += deviation / ++level.count;
+    level.squares += deviation * (value - level.mean);
+  }
+
+  const splits: (Split | undefined)[] = [];
+  for (const { tail, count, mean, squares } of heads) {
+    const degreesOfFreedom = earlier.degreesOfFreedom + count - 1;
+    if (degreesOfFreedom < LEAST_RUNS - 1) continue;
+    const clean = Math.max(LEAST_NOISE ** 2, (earlier.squares + squares) / degreesOfFreedom);
+    const wild = odd.reduce((sum, value) => sum + Math.min((value - mean) ** 2, CLIP ** 2 * clean), 0);
+    const variance = (clean * degreesOfFreedom + wild) / (degreesOfFreedom + odd.length);
+    const after = level.count - count;
+    const shift = ((level.mean - mean) * level.count) / after;
+    const t = shift / Math.sqrt(variance * (1 / count + 1 / after));
+    splits[tail - 1] = { before: mean, shift, t, degreesOfFreedom };
+  }
+  return splits;
+}

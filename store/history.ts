@@ -1,0 +1,74 @@
+import pLimit from 'p-limit';
+import { z } from 'zod';
+import { type Night, nightSchema } from '../core/trend/night.js';
+import { DamagedError, readJson, toJson } from './documents.js';
+import { nameKey } from './plans.js';
+import { type Store, within } from './store.js';
+
+const HISTORY = 'history/';
+const HEAD = 'head.json';
+const READS_AT_ONCE = 32;
+
+const headSchema = z.object({
+  formatVersion: z.literal(1),
+  name: z.string(),
+  inputs: z.record(z.string(), z.string()),
+  /** At least this many runs are stored. Rivals may have added more. */
+  runs: z.number(),
+  lastAt: z.string(),
+});
+export type HistoryHead = z.infer<typeof headSchema>;
+export type HistoryName = Pick<HistoryHead, 'name' | 'inputs'>;
+
+/** One numbered object for each run, so that nothing here lists or reads more than the latest. */
+const folderOf = (store: Store, { name, inputs }: HistoryName): Store =>
+  within(store, `${HISTORY}${nameKey(name)}/${nameKey(JSON.stringify(Object.entries(inputs).sort()))}/`);
+
+const runKey = (number: number): string => `runs/${number}.json`;
+
+/** A damaged entry costs its run, not the history. */
+const readSound = <T>(store: Store, key: string, schema: z.ZodType<T>): Promise<T | undefined> =>
+  readJson(store, key, schema).catch((error: unknown) =>
+    error instanceof DamagedError ? undefined : Promise.reject(error),
+  );
+
+export interface Recent {
+  /** The number that the next run would get. */
+  next: number;
+  /** Oldest first. */
+  entries: { number: number; night: Night }[];
+}
+
+export async function readRecent(store: Store, name: HistoryName, most: number): Promise<Recent> {
+  const folder = folderOf(store, name);
+  let runs = (await readSound(folder, HEAD, headSchema))?.runs ?? 0;
+  while (await folder.get(runKey(runs + 1))) runs++;
+  const numbers = Array.from({ length: Math.min(most, runs) }, (_, back) => runs - back).reverse();
+  const entries = await pLimit(READS_AT_ONCE).map(numbers, async (number) => {
+    const night = await readSound(folder, runKey(number), nightSchema);
+    return night ? [{ number, night }] : [];
+  });
+  return { next: runs + 1, entries: entries.flat() };
+}
+
+/** False when another campaign has taken that number. */
+export async function appendNight(store: Store, name: HistoryName, number: number, night: Night): Promise<boolean> {
+  const folder = folderOf(store, name);
+  if (!(await folder.putIfAbsent(runKey(number), JSON.stringify(night)))) return false;
+  await folder.put(HEAD, toJson({ formatVersion: 1, ...name, runs: number, lastAt: night.createdAt }));
+  return true;
+}
+
+export const replaceNight = (store: Store, name: HistoryName, number: number, night: Night): Promise<void> =>
+  folderOf(store, name).put(runKey(number), JSON.stringify(night));
+
+/** The histories of one plan, or of all, the last used first. */
+export async function readHeads(store: Store, name?: string): Promise<HistoryHead[]> {
+  const limit = pLimit(READS_AT_ONCE);
+  const plans = name === undefined ? await store.folders(HISTORY) : [nameKey(name)];
+  const folders = await limit.map(plans, async (plan) =>
+    (await store.folders(`${HISTORY}${plan}/`)).map((inputs) => `${HISTORY}${plan}/${inputs}/`),
+  );
+  const heads = await limit.map(folders.flat(), (folder) => readSound(store, folder + HEAD, headSchema));
+  return heads.flatMap((head) => head ?? []).sort((a, b) => b.lastAt.localeCompare(a.lastAt));
+}
