@@ -27,17 +27,15 @@ export async function runPlan(request: PlanRequest): Promise<Outcome> {
   }
   const { campaign: id, workflowId } = submitted;
   let cause = 'Its workflow ended without a report.';
-  const outcome = await executeChild(campaign, {
-    ...childOptions,
-    workflowId,
-    args: [{ campaign: id, epoch: 1 }],
-  }).catch((error: unknown) => {
+  function note(error: unknown): undefined {
     const { kind, message } = troubleOf(error);
     if (kind === 'Cancelled') throw error;
     cause = message;
-  });
+  }
+  const ref = { campaign: id, epoch: 1 };
+  const outcome = await executeChild(campaign, { ...childOptions, workflowId, args: [ref] }).catch(note);
   // A resume ends the first workflow. This one stays open meanwhile, so that a schedule starts nothing beside it.
-  const last = outcome ?? (await anywhere.awaitSuccessor(id));
+  const last = outcome ?? (await anywhere.awaitSuccessor(id).catch(note));
   if (last) return last;
   throw ApplicationFailure.nonRetryable(`Campaign ${id} stopped: ${cause}`, 'CampaignStopped', id);
 }

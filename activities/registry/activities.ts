@@ -2,12 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { InputError, PermanentError, type Problem } from '../../core/errors.js';
 import { closingSchema, pulseSchema } from '../../core/formats/control.js';
+import { summarySchema } from '../../core/formats/summary.js';
 import { targetProblems } from '../../core/notify/target.js';
 import { pathText } from '../../core/plan/mistakes.js';
 import { controlKeys, latestClaim, readClaim } from '../../store/control.js';
-import { readJson, toJson } from '../../store/documents.js';
+import { readJson, requireJson, toJson } from '../../store/documents.js';
 import { isCampaignId, newCampaignId } from '../../store/ids.js';
-import { controlOf, packageOf } from '../../store/layout.js';
+import { controlOf, keys, packageOf } from '../../store/layout.js';
 import type { Store } from '../../store/store.js';
 import type { Outcome } from '../report/activities.js';
 import type { Dependencies } from '../run.js';
@@ -72,7 +73,15 @@ export const registryActivities = ({ store, signal }: Dependencies): RegistryAct
       if (!claim || claim.epoch === 1) return undefined;
       const closing = await readJson(control, controlKeys.closing(claim.epoch), closingSchema);
       if (closing) {
-        return { id, status: closing.status, verdict: closing.verdict, package: packageOf(store, id).locate('') };
+        const pkg = packageOf(store, id);
+        const { status, verdict, judgement } = await requireJson(pkg, keys.summary, summarySchema);
+        return {
+          id,
+          status,
+          verdict,
+          regressed: judgement?.comparison?.verdict === 'regressed',
+          package: pkg.locate(''),
+        };
       }
       const pulse = await readJson(control, controlKeys.pulse(claim.epoch), pulseSchema);
       if (Date.now() - (pulse?.atMs ?? claim.claimedAtMs) > GIVEN_UP_AFTER_MS) {

@@ -9,6 +9,8 @@ import { withPulse } from '../supervise/pulse.js';
 
 /** What the campaign workflow returns. */
 export interface Outcome extends Pick<Summary, 'id' | 'status' | 'verdict'> {
+  /** Whether `compareTo` found a regression. */
+  regressed: boolean;
   /** Where the package lies. */
   package: string;
 }
@@ -21,7 +23,13 @@ export const reportActivities = ({ store }: Dependencies): ReportActivities => (
   async buildReport(ref, end) {
     const run = await openRun(store, ref);
     if (await isSuperseded(run.control, run.epoch)) throw new SupersededError('The campaign was resumed elsewhere.');
-    const { id, status, verdict } = await withPulse(run, () => closeEpoch(run, end));
-    return { id, status, verdict, package: run.pkg.locate('') };
+    const { id, status, verdict, judgement } = await withPulse(run, () => closeEpoch(run, end));
+    return {
+      id,
+      status,
+      verdict,
+      regressed: judgement?.comparison?.verdict === 'regressed',
+      package: run.pkg.locate(''),
+    };
   },
 });
