@@ -6,7 +6,7 @@ import type { Store } from '../../store/store.js';
 import { campaignStatus } from '../status.js';
 import { stopCampaign } from '../stop.js';
 import { watchCampaign } from '../watch.js';
-import { exitCodes, type JsonOption, print, say } from './output.js';
+import { exitCodes, type JsonOption, plain, print, say } from './output.js';
 import { progressView } from './progress.js';
 
 export interface PackageOptions extends JsonOption {
@@ -30,7 +30,9 @@ export async function present(store: Store, summary: Summary, options: PackageOp
   const report = options.out ? join(resolve(options.out), keys.report) : pkg.locate(keys.report);
   await print(options, summary, async () => {
     const { summaryText } = await import('./summary-text.js');
-    return `\n${summaryText(summary)}\n\nReport: ${report}`;
+    const { judgementTexts } = await import('../../core/trend/phrases.js');
+    const standing = judgementTexts(summary.judgement).slice(0, 5).map(plain);
+    return `\n${[summaryText(summary), ...standing].join('\n\n')}\n\nReport: ${report}`;
   });
   if (options.json) say(`Report: ${report}`);
 }

@@ -4,7 +4,6 @@ import { clip } from '../../core/answer/phrases.js';
 import { groupBy } from '../../core/answer/series.js';
 import type { Result, Summary } from '../../core/formats/summary.js';
 import { formatNumber, formatValue } from '../../core/metrics/format.js';
-import { judgementTexts } from '../../core/trend/phrases.js';
 import { plain } from './output.js';
 import { qualityTable } from './quality-table.js';
 import { colours, resultTable, type Style } from './summary-table.js';
@@ -96,9 +95,6 @@ export function summaryText(
     qualityTable(summary, width, style),
     ...Object.entries(findingsOf(summary)).map(([title, findings]) => findingsText(title, findings, width, style)),
     style(colours[tone], wrap(`${text}. ${clip(summary.statusNote ?? '', 500)}`, width)),
-    ...judgementTexts(summary.judgement)
-      .slice(0, MAX_ITEMS)
-      .map((line) => wrap(line, width)),
   ]
     .filter(Boolean)
     .join('\n\n');
