@@ -1,4 +1,4 @@
-import { groupBy } from '../core/answer/series.js';
+import { groupBy } from '../core/group.js';
 import { linesOf, type TrendLine } from '../core/trend/lines.js';
 import type { Finding } from '../core/trend/night.js';
 import { findingText } from '../core/trend/phrases.js';

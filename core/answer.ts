@@ -30,6 +30,11 @@ function doubt(result: Result | undefined): string {
   return distortion ? `These figures are in doubt (${distortion}).` : '';
 }
 
+function failuresAt(result: Result | undefined): string {
+  const failed = result?.metrics['requests.failed'];
+  return failed ? `${counted(failed, 'request')} failed there.` : '';
+}
+
 /** What lies beyond the best load of a series. */
 function beyond({ series, next, unheld, search }: Capacity): string {
   if (search && search.outcome !== 'found') return clip(search.message, 300);
@@ -79,6 +84,7 @@ function met(winner: Standing, rivals: Standing[], choice: string): string[] {
   const only = `It meets them on only ${winner.met.length} of ${capacities.length} request shapes`;
   return [
     `${deployment} meets ${rulesMet(tightest.series, 'every rule')} ${reach(tightest)}${named ? ` on ${shape}${among}` : ''}${gain ? `, giving ${gain}` : ''}.`,
+    failuresAt(tightest.best?.result),
     doubt(tightest.best?.result),
     beyond(tightest),
     missed?.next
@@ -90,8 +96,10 @@ function met(winner: Standing, rivals: Standing[], choice: string): string[] {
 /** The machine or the API, where the point that the answer names is one of such a pair. */
 function choiceAt(named: Result | undefined, findings: Findings, points: WorkingPoint[]): string {
   const { deployment, shape } = points.find(({ result }) => result === named)?.series ?? {};
+  const breaksRules = (api: string): boolean =>
+    points.some(({ series, sound }) => series.deployment === api && series.shape === shape && !sound);
   const pairs = breakEvens(findings.deployments, points).filter(
-    (one) => one.shape === shape && [one.own, one.api].includes(deployment ?? ''),
+    (one) => one.shape === shape && [one.own, one.api].includes(deployment ?? '') && !breaksRules(one.api),
   );
   const [pair] = pairs.sort(
     (a, b) => a.requestCost - b.requestCost || a.hourlyCost / a.capacityPerHour - b.hourlyCost / b.capacityPerHour,
@@ -147,7 +155,7 @@ function fastest(findings: Findings, peaks: WorkingPoint[]): string[] {
       : `gave ${gain}`;
   return [
     `${deployment} ${gain ? verb : 'was measured'}${shape} at ${loadPhrase(top.series.axis, top.load)}${wait}.`,
-    metrics['requests.failed'] ? `${counted(metrics['requests.failed'], 'request')} failed there.` : '',
+    failuresAt(top.result),
     doubt(top.result) || (second ? lead(top.result, second.result) : ''),
     choiceAt(top.result, findings, peaks),
     findings.results.some(({ checks }) => checks.length) ? '' : 'No success rule was checked.',

@@ -28,7 +28,7 @@ export function columnOf(title: string): string | { problem: string; foreign?: b
 
 /** `8x NVIDIA H100` as its count and name. */
 export function acceleratorOf(text: string): { accelerator?: string; acceleratorCount?: number } {
-  const [, count, name] = /^([1-9]\d{0,4}) ?(?:x |×|x(?=[A-Z]))\s*(\S.*)$/i.exec(text) ?? [];
+  const [, count, name] = /^([1-9]\d{0,4})(?: ?x | ?×|x(?=[A-Z]))\s*(\S.*)$/i.exec(text) ?? [];
   return name ? { accelerator: name, acceleratorCount: Number(count) } : { accelerator: text || undefined };
 }
 

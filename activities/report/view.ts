@@ -1,10 +1,11 @@
 import { type Capacity, capacitiesOf, type Standing, standingsOf } from '../../core/answer/capacity.js';
-import { groupBy, type Series, seriesOf } from '../../core/answer/series.js';
+import { type Series, seriesOf } from '../../core/answer/series.js';
 import { leadingPoint, type WorkingPoint, workingPoints } from '../../core/answer/working-point.js';
 import { speedIn } from '../../core/answer/yields.js';
 import type { TrialEvidence } from '../../core/formats/evidence.js';
 import type { Launch } from '../../core/formats/launch.js';
 import type { Result, Summary } from '../../core/formats/summary.js';
+import { groupBy } from '../../core/group.js';
 import { LOOKS, type Look, MUTED } from './charts/palette.js';
 
 /** All that a report is drawn from. */

@@ -1,7 +1,8 @@
 import { clip } from '../../core/answer/phrases.js';
 import { chancePhrases, changePhrase, intervalPhrase, passRateOf } from '../../core/answer/quality.js';
-import { groupBy, qualityResults } from '../../core/answer/series.js';
+import { qualityResults } from '../../core/answer/series.js';
 import type { Result, Summary } from '../../core/formats/summary.js';
+import { groupBy } from '../../core/group.js';
 import { formatNumber, formatShare } from '../../core/metrics/format.js';
 import { plain } from './output.js';
 import type { Style } from './summary-table.js';

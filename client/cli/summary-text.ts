@@ -1,8 +1,8 @@
 import { styleText } from 'node:util';
 import { judgedResults, outcomeOf } from '../../core/answer/outcome.js';
 import { clip } from '../../core/answer/phrases.js';
-import { groupBy } from '../../core/answer/series.js';
 import type { Result, Summary } from '../../core/formats/summary.js';
+import { groupBy } from '../../core/group.js';
 import { formatNumber, formatValue } from '../../core/metrics/format.js';
 import { plain } from './output.js';
 import { qualityTable } from './quality-table.js';

@@ -1,5 +1,6 @@
 import type { SearchSummary } from '../formats/summary.js';
-import { type Findings, groupBy, type Point, qualityRank, type Series } from './series.js';
+import { groupBy } from '../group.js';
+import { type Findings, type Point, qualityRank, type Series } from './series.js';
 import { speedIn, unitCostIn } from './yields.js';
 
 /** How far one series goes within the success rules. Only measured loads are named. */

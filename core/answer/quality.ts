@@ -1,8 +1,9 @@
 import type { VersusBaseline } from '../formats/quality.js';
 import type { Result } from '../formats/summary.js';
+import { groupBy } from '../group.js';
 import { formatNumber, formatShare, formatValue } from '../metrics/format.js';
 import { clip, counted, obstaclePhrase } from './phrases.js';
-import { type Findings, groupBy, qualityResults } from './series.js';
+import { type Findings, qualityResults } from './series.js';
 
 const NAMED = 3;
 

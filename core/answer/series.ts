@@ -1,5 +1,6 @@
 import type { Result, Summary } from '../formats/summary.js';
 import type { Scenario } from '../grid/scenario.js';
+import { isDistorting } from '../metrics/warnings.js';
 import { compareCodes } from '../order.js';
 import { worstVerdict } from '../results/checks.js';
 import { speedIn } from './yields.js';
@@ -36,17 +37,6 @@ function shapeOf(scenario: Scenario): string {
   if (at < 0) return scenario.code;
   const shape = parts.toSpliced(at, 1).join('-') || 'requests';
   return axis === 'rate' ? `${shape} by rate` : shape;
-}
-
-export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
 }
 
 export function qualityResults({ results, scenarios }: Findings): Result[] {
@@ -92,11 +82,8 @@ export function seriesOf(findings: Findings): Series[] {
   return [...found.values()].sort((a, b) => compareCodes(a.shape, b.shape));
 }
 
-const DISTORTIONS = ['client-bound', 'load-not-reached', 'length-mismatch'];
-
 /** The warning, if any, for which a result's latency and throughput are not those of its scenario. */
-export const distortionOf = ({ warnings }: Result): string | undefined =>
-  warnings.find(({ code }) => DISTORTIONS.includes(code))?.code;
+export const distortionOf = ({ warnings }: Result): string | undefined => warnings.find(isDistorting)?.code;
 
 /** The point of highest throughput, a distorted one only when there is no other. */
 export function peakOf<P extends Point>(points: P[]): P | undefined {

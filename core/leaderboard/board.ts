@@ -1,6 +1,6 @@
-import { groupBy } from '../answer/series.js';
 import type { DeploymentSummary, Metrics, Summary } from '../formats/summary.js';
 import type { Scenario } from '../grid/scenario.js';
+import { groupBy } from '../group.js';
 import { compareCodes } from '../order.js';
 import { type Division, divisionOf } from './division.js';
 import { GAIN, PRICE, reasonToLeaveOut } from './eligibility.js';

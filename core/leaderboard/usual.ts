@@ -1,4 +1,4 @@
-import { groupBy } from '../answer/series.js';
+import { groupBy } from '../group.js';
 
 type Settings = Record<string, unknown>;
 

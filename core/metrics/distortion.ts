@@ -1,6 +1,8 @@
 import type { Metrics } from '../formats/summary.js';
 import type { Audit } from '../formats/trial.js';
-import { type Fold, isOpenLoop } from './fold.js';
+import { requestCount } from '../grid/scenario.js';
+import { isOpenLoop } from '../load/lanes.js';
+import type { Fold } from './fold.js';
 import { formatNumber, formatShare, formatValue } from './format.js';
 import type { Gauges } from './telemetry.js';
 
@@ -85,13 +87,42 @@ function rateNotReached({ fold, metrics }: Observed): string | undefined {
     : `${fault}: the load generator fell behind. Give it more cores, or lower the rate.`;
 }
 
+/** Standard deviations that a count of arrivals may fall short by chance. */
+const CHANCE = 4;
+
+/** Requests that a cap holds past the end, and turns of chats that think too long, leave no record to be late. */
+function rateNotOffered({ fold: { scenario, all, rows } }: Observed): string | undefined {
+  const { rate, turns, arrival, burstiness, rampUpMs = 0 } = scenario;
+  const allSent = all.requests >= (requestCount(scenario) ?? Infinity);
+  if (!rate) return undefined;
+  // A ramp takes half as many requests as the full rate would in its time. As many again should follow it.
+  if (allSent && all.requests < (rate * rampUpMs) / 1000) {
+    return `The requests ran out before the ramp-up had given way to ${formatNumber(rate)} a second for long. Raise requests, or give a duration.`;
+  }
+  if (allSent && turns === 1) return undefined;
+  let [firstSent, lastSent] = [Infinity, -Infinity];
+  rows.each(({ sent }) => {
+    [firstSent, lastSent] = [Math.min(firstSent, sent), Math.max(lastSent, sent)];
+  });
+  const seconds = ((allSent ? lastSent - firstSent : (scenario.durationMs ?? 0)) - rampUpMs / 2) / 1000;
+  const expected = rate * seconds;
+  const variance = { constant: 0, poisson: 1, gamma: 1 / burstiness }[arrival] * turns * expected;
+  if (!(all.requests + turns < expected * (1 - TOLERANCE) - CHANCE * Math.sqrt(variance))) return undefined;
+  const remedy =
+    turns > 1 ? 'Make the trial much longer than one chat.' : 'Raise or remove concurrency, or lower the rate.';
+  return `Requests went out at ${formatNumber(all.requests / seconds)} a second, not the ${formatNumber(rate)} asked for. ${remedy}`;
+}
+
 export function loadNotReached(observed: Observed): string | undefined {
   const { scenario, all } = observed.fold;
-  if (isOpenLoop(scenario)) return rateNotReached(observed);
+  if (isOpenLoop(scenario)) return rateNotReached(observed) ?? rateNotOffered(observed);
   const asked = scenario.concurrency ?? 1;
   if (all.requests < asked) {
     return `Only ${all.requests} requests were sent for a concurrency of ${asked}. Raise requests or duration.`;
   }
+  const chats = Math.ceil((requestCount(scenario) ?? Infinity) / scenario.turns);
+  if (chats < asked)
+    return `The requests made only ${chats} chats for ${asked} users. Give each user ${scenario.turns}.`;
   const most = observed.metrics['concurrency.max'] ?? 0;
   // A user who is thinking has no request in flight.
   const thinks = scenario.turns > 1 && scenario.thinkTimeMs?.mean;

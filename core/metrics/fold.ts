@@ -1,6 +1,7 @@
 import type { RequestRecord } from '../formats/record.js';
 import type { Result } from '../formats/summary.js';
 import type { Scenario } from '../grid/scenario.js';
+import { isOpenLoop } from '../load/lanes.js';
 import { Histogram } from '../statistics/histogram.js';
 import { TokenBins } from './bins.js';
 import { addMedia, noMedia } from './media.js';
@@ -18,8 +19,6 @@ interface Lengths {
   asked: number;
   achieved: number;
 }
-
-export const isOpenLoop = ({ rate, trace }: Scenario): boolean => rate !== undefined || trace !== undefined;
 
 /** All that is kept of a trial's measured requests. Times are in ms after the trial's own zero. */
 export function newFold(scenario: Scenario) {

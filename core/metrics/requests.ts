@@ -1,7 +1,8 @@
 import type { TrialEvidence } from '../formats/evidence.js';
+import { isOpenLoop } from '../load/lanes.js';
 import { Histogram } from '../statistics/histogram.js';
 import { type Distribution, describe, tidy } from '../statistics/sample.js';
-import { type Fold, isOpenLoop, queueMs, type Totals } from './fold.js';
+import { type Fold, queueMs, type Totals } from './fold.js';
 import { OK, type Row, STEADY } from './rows.js';
 import { findQuantity, type MetricInfo, type QuantityName } from './table.js';
 

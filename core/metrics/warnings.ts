@@ -1,7 +1,7 @@
 import type { Warning } from '../formats/summary.js';
+import { isOpenLoop } from '../load/lanes.js';
 import { describe } from '../statistics/sample.js';
 import { clientBound, lengthMismatch, loadNotReached, type Observed } from './distortion.js';
-import { isOpenLoop } from './fold.js';
 import { formatNumber, formatShare, formatValue } from './format.js';
 import { appliesTo } from './modalities.js';
 import { OK } from './rows.js';

@@ -49,7 +49,7 @@ function* scenarioDoubts({ matrix }: Expansion): Generator<Mistake> {
         const message = `${scenario.dataset.name} has ${requests} rows and each is sent once, so ${code} sends no more.`;
         yield { path: [...entry.path, 'requests'], message };
       }
-      if (requests < users) {
+      if (Math.ceil(requests / scenario.turns) < users) {
         const message = `${code} sends ${requests} requests, too few to keep ${users} users busy.${scenario.dataset ? '' : ' Use { perUser }.'}`;
         yield { path: [...entry.path, 'requests'], message };
       }

@@ -37,7 +37,7 @@ export const hasRate = ({ rate, search }: WorkloadSettings): boolean => Boolean(
 function sizeDefaults(given: WorkloadSettings): WorkloadSettings {
   if (given.trace || given.dataset || given.duration || given.requests) return {};
   if (given.rate) return { requests: { lasting: '30s', min: 20 } };
-  return hasRate(given) ? { duration: '30s' } : { requests: { perUser: 10 } };
+  return hasRate(given) ? { duration: '30s' } : { requests: { perUser: Math.max(10, given.turns ?? 1) } };
 }
 
 function lengthDefaults(given: WorkloadSettings, modality: Modality): WorkloadSettings {

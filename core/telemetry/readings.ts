@@ -1,4 +1,5 @@
 import type { Readings, Sample } from '../formats/sample.js';
+import { groupBy } from '../group.js';
 
 /** Samples, and why any are missing. */
 export interface Telemetry {
@@ -23,17 +24,6 @@ export const total = (values: number[]): number | undefined =>
 
 export const average = (values: number[]): number | undefined =>
   values.length ? (total(values) ?? 0) / values.length : undefined;
-
-export function groupBy<T>(items: T[], keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
-}
 
 /** The lines under each `@name` line of a script's output, blank ones left out. */
 export function sectionsOf(output: string): Map<string, string[]> {

@@ -1,17 +1,10 @@
 import type { Readings, Sample } from '../formats/sample.js';
 import type { Deployment } from '../grid/deployment.js';
+import { groupBy } from '../group.js';
 import { parseAmdgpuRow, parseAmdMetrics } from './amd.js';
 import { deploymentGpus, visibleGpus } from './gpus.js';
 import { parseNvidiaListing, parseNvidiaRow } from './nvidia.js';
-import {
-  commonToAllGpus,
-  groupBy,
-  hasReadings,
-  numberIn,
-  sectionsOf,
-  type Telemetry,
-  withoutAbsent,
-} from './readings.js';
+import { commonToAllGpus, hasReadings, numberIn, sectionsOf, type Telemetry, withoutAbsent } from './readings.js';
 
 export interface Window {
   fromMs: number;

@@ -49,6 +49,18 @@ describe('timing and counting', () => {
     expect(hidden(112).hiddenTokens).toBe(100);
   });
 
+  test('a streamed summary of reasoning leaves the reasoning itself hidden', () => {
+    const summary = token('x').replace('"content":"x"', '"reasoning_details":[{"summary":"x"}]');
+    const usage = end(7, 102, { completion_tokens_details: { reasoning_tokens: 100 } });
+    const record = read([
+      [2000, summary],
+      [2020, token('x')],
+      [2040, token('x')],
+      [2040, usage],
+    ]);
+    expect(record).toMatchObject({ osl: 102, hiddenTokens: 99, kinds: '1r2a' });
+  });
+
   test('a whole reply in one frame is one chunk, whenever its usage comes', () => {
     expect(
       read([

@@ -149,8 +149,24 @@ describe('one trial', () => {
   test('a concurrency that was not offered is named, unless users were thinking', () => {
     const records = closedLoop({ concurrency: 4 });
     expect(measure(records, { scenario: { concurrency: 8 } }).codes).toEqual(['load-not-reached']);
-    const thinking = { concurrency: 8, turns: 3, thinkTimeMs: { mean: 500, stddev: 0 } };
+    const thinking = { concurrency: 8, requests: 24, turns: 3, thinkTimeMs: { mean: 500, stddev: 0 } };
     expect(measure(records, { scenario: thinking }).codes).toEqual([]);
+    expect(measure(records, { scenario: { ...thinking, turns: 4 } }).warnings[0].message).toContain(
+      '6 chats for 8 users',
+    );
+  });
+
+  test.each([
+    ['a cap that holds requests past the end', { rate: 100, concurrency: 24 }, '12 a second, not the 100'],
+    ['chats that think past the end', { rate: 100, turns: 2 }, '12 a second, not the 100'],
+    ['requests that run out on the ramp', { rate: 100, requests: 24, rampUpMs: 1000 }, 'ran out before the ramp-up'],
+    ['chance', { rate: 15 }, undefined],
+  ])('a rate that was not offered leaves no late record: %s', (_, load, fault) => {
+    const records = Array.from({ length: 24 }, (_, index) =>
+      recordOf([2500], { index, dueMs: index * 10, sentMs: index * 10 }),
+    );
+    const scenario = { concurrency: undefined, requests: undefined, durationMs: 2000, ...load };
+    expect(measure(records, { scenario }).warnings[0]?.message).toEqual(fault && expect.stringContaining(fault));
   });
 
   test.each([

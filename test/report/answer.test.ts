@@ -19,6 +19,19 @@ describe('with rules', () => {
     );
   });
 
+  test('says how many requests failed where the rules let them', () => {
+    expect(answer([ttft('a', 8, 10, { metrics: { 'requests.failed': 75 } })])).toContain('75 requests failed there.');
+  });
+
+  test('does not call an API cheaper that breaks the rules', () => {
+    const own = ttft('own', 8, 10, { metrics: { 'throughput.requests': 1, 'isl.avg': 1000, 'osl.avg': 500 } });
+    const deployments = [
+      { id: 'own', hourlyCost: 8 },
+      { id: 'api', price: { input: 1, output: 2 } },
+    ];
+    expect(answer([own, ttft('api', 8, 900)], { deployments })).toMatch(/checked\. api meets them at no load\.$/);
+  });
+
   test('claims nothing past the heaviest load tried', () => {
     expect(answer([ttft('a', 1, 10), ttft('a', 8, 20)])).toMatch(/up to 8 concurrent.* No heavier load was checked\.$/);
   });

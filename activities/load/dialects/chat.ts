@@ -4,6 +4,7 @@ import { openAiBody, readEnvelope } from './openai.js';
 function readMessage(message: Json, heard: Heard): void {
   // Routers send the same reasoning under several keys.
   const reasoning = message.reasoning_content || message.reasoning;
+  if (message.reasoning_details?.[0]?.summary) heard.summarised();
   if (reasoning) heard.output('r', reasoning);
   else for (const detail of listOf(message.reasoning_details)) heard.output('r', detail?.text ?? detail?.summary);
   for (const call of listOf(message.tool_calls)) {

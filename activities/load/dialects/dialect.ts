@@ -35,6 +35,8 @@ export interface Usage {
 /** What a dialect tells of a frame. Values are as the server sent them; those of the wrong type are ignored. */
 export interface Heard {
   output(kind: OutputKind, text: unknown): void;
+  /** The reasoning that is streamed only summarises what was generated. */
+  summarised(): void;
   usage(usage: Usage): void;
   provider(name: unknown): void;
   /** The generation ended for this reason. Usage may follow. */

@@ -50,6 +50,7 @@ export const responses: Dialect = {
   read(frame, heard) {
     const { type } = frame;
     const kind = deltaKinds.get(type);
+    if (type === 'response.reasoning_summary_text.delta') heard.summarised();
     if (kind) heard.output(kind, frame.delta);
     else if (type === 'response.output_item.added') heard.output('t', frame.item?.name);
     else if (type === 'error') heard.error(frame);

@@ -24,6 +24,7 @@ function soleOutput(dialect: Dialect, frame: string): { kind: OutputKind; text: 
     dialect.read(JSON.parse(frame), {
       output: (kind, text) => typeof text === 'string' && text && outputs.push({ kind, text }),
       provider() {},
+      summarised: other,
       usage: other,
       finish: other,
       close: other,

@@ -28,6 +28,7 @@ export class Reply implements Heard {
   readonly counts: { [Name in keyof Usage]: number } = {};
   readonly gapsUs: number[] = [];
   outputChars = 0;
+  isSummarised = false;
   /** Empty unless the text is kept. */
   readonly text: Record<OutputKind, string> = { a: '', r: '', t: '' };
 
@@ -78,6 +79,10 @@ export class Reply implements Heard {
     counts.reasoning = amount(reasoning) ?? counts.reasoning;
     counts.cached = amount(cached) ?? counts.cached;
     counts.cost = amount(cost) ?? counts.cost;
+  }
+
+  summarised(): void {
+    this.isSummarised = true;
   }
 
   provider(name: unknown): void {

@@ -24,7 +24,9 @@ function tokensOf(reply: Reply, facts: Facts): Partial<RequestRecord> {
   if (reply.failure) return { isl: input, osl: output, cachedTokens: cached };
   const osl = output ?? estimatedOutput(reply);
   // Some servers count more reasoning than output, yet each chunk held a token that was not hidden.
-  const hidden = reasoning && !reply.kinds.includes('r') ? Math.min(reasoning, osl - reply.gapsUs.length) : 0;
+  const shown = [...reply.kinds.matchAll(/(\d+)r/g)].reduce((chunks, [, run]) => chunks + Number(run), 0);
+  const hidden =
+    reasoning && (!shown || reply.isSummarised) ? Math.min(reasoning - shown, osl - reply.gapsUs.length) : 0;
   return {
     isl: input ?? facts.askedIsl ?? Math.ceil(facts.promptChars / CHARS_PER_TOKEN),
     osl,

@@ -37,7 +37,7 @@ function runTable(all: Run[], shown: Run[], usual: Run['params'], locate: Locate
       label: 'Rank',
       fit: 'number',
       cell: (run) => ({
-        text: `#${shown.indexOf(run) + 1}`,
+        text: `#${all.indexOf(run) + 1}`,
         order: shown.indexOf(run),
         chips: run.frontier ? [{ text: 'frontier', tone: 'pass' }] : undefined,
       }),
@@ -88,12 +88,12 @@ function groupView(group: Group, index: number, locate: Locate): object {
   const limit = full ? MAX_RUNS.full : MAX_RUNS.other;
   const eligible = group.runs.filter((run) => run.eligible);
   const excluded = group.runs.filter((run) => !run.eligible);
-  const frontier = eligible.filter((run) => run.frontier).slice(0, limit);
+  const frontier = eligible.filter((run) => run.frontier);
   const kept = new Set([...new Set([...frontier, ...eligible])].slice(0, limit));
   const shown = eligible.filter((run) => kept.has(run));
   const describe = (run?: Run): string | undefined =>
     run &&
-    `#${shown.indexOf(run) + 1}: ${[GAIN, PRICE].map((metric) => formatValue(metric, run.metrics[metric] ?? 0)).join(' with a p95 TTFT of ')}, at ${loadCell(run).text}`;
+    `#${eligible.indexOf(run) + 1}: ${[GAIN, PRICE].map((metric) => formatValue(metric, run.metrics[metric] ?? 0)).join(' with a p95 TTFT of ')}, at ${loadCell(run).text}`;
   const usual = usualOf(eligible.map(({ params }) => params));
   const why = leftOut(excluded, limit, locate);
   return {

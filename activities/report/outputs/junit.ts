@@ -1,7 +1,7 @@
 import { judgedResults } from '../../../core/answer/outcome.js';
 import { clip } from '../../../core/answer/phrases.js';
-import { groupBy } from '../../../core/answer/series.js';
 import type { Check, Result, SearchSummary, Summary } from '../../../core/formats/summary.js';
+import { groupBy } from '../../../core/group.js';
 import { formatValue } from '../../../core/metrics/format.js';
 import { render } from '../render.js';
 
@@ -31,7 +31,7 @@ function resultCases({ deployment, scenario, status, error, checks }: Result): T
 function searchCase({ deployment, search, outcome, message, best }: SearchSummary): TestCase {
   const name = `${search}: search`;
   if (outcome === 'unfinished') return { deployment, name, outcome: { element: 'skipped', message } };
-  const found = best !== undefined && outcome !== 'inconclusive';
+  const found = best !== undefined;
   return { deployment, name, outcome: found ? undefined : { element: 'failure', type: outcome, message } };
 }
 

@@ -1,6 +1,7 @@
-import { distortionOf, groupBy } from '../../../core/answer/series.js';
+import { distortionOf } from '../../../core/answer/series.js';
 import { SPEED, UNIT_COST } from '../../../core/answer/yields.js';
 import type { Result } from '../../../core/formats/summary.js';
+import { groupBy } from '../../../core/group.js';
 import { findMetric } from '../../../core/metrics/table.js';
 import { type Block, type Cell, type Column, fold, introduced, paragraph, tableOf } from '../blocks.js';
 import { deploymentCell, eachMeasured, resultColumn, shortLabelOf } from '../columns.js';
@@ -44,7 +45,10 @@ function overallCell(pairs: Pair[], metric: string): Cell | undefined {
 export function baselineBlocks(view: View): Block[] {
   const { baseline } = view.summary;
   const results = view.series.flatMap(({ points }) => points.map(({ result }) => result));
-  const sound = results.filter((result) => result.status === 'complete' && !distortionOf(result));
+  // The requests that survive an overload are quick, and would look like a gain.
+  const sound = results.filter(
+    (result) => result.status === 'complete' && !distortionOf(result) && (result.metrics.errorRate ?? 0) <= 0.01,
+  );
   const bases = new Map(sound.filter(({ deployment }) => deployment === baseline).map((base) => [base.scenario, base]));
   const pairs = sound.flatMap((result) => {
     const base = bases.get(result.scenario);

@@ -1,7 +1,7 @@
 import { judgedResults } from '../../../core/answer/outcome.js';
 import { clip } from '../../../core/answer/phrases.js';
-import { groupBy } from '../../../core/answer/series.js';
 import type { Check, Result } from '../../../core/formats/summary.js';
+import { groupBy } from '../../../core/group.js';
 import { formatNumber, formatValue } from '../../../core/metrics/format.js';
 import { type Block, type Column, fold, tableOf } from '../blocks.js';
 import { figureCell, resultColumn, resultName } from '../columns.js';

@@ -1,5 +1,6 @@
-import { groupBy, type Point, type Series } from '../../../core/answer/series.js';
+import type { Point, Series } from '../../../core/answer/series.js';
 import type { Result } from '../../../core/formats/summary.js';
+import { groupBy } from '../../../core/group.js';
 import { formatNumber } from '../../../core/metrics/format.js';
 import { findMetric } from '../../../core/metrics/table.js';
 import type { Legend } from '../blocks.js';

@@ -1,9 +1,10 @@
 import { clip } from '../../../core/answer/phrases.js';
 import { chancePhrases, changePhrase, passRateOf } from '../../../core/answer/quality.js';
-import { groupBy, qualityResults } from '../../../core/answer/series.js';
+import { qualityResults } from '../../../core/answer/series.js';
 import { SPEED, UNIT_COST } from '../../../core/answer/yields.js';
 import type { Result } from '../../../core/formats/summary.js';
 import type { Scenario } from '../../../core/grid/scenario.js';
+import { groupBy } from '../../../core/group.js';
 import { formatNumber } from '../../../core/metrics/format.js';
 import {
   type Block,

@@ -1,8 +1,8 @@
 import { quote } from 'shell-quote';
 import { clip, counted } from '../../../core/answer/phrases.js';
-import { groupBy } from '../../../core/answer/series.js';
 import type { Inventory, Launch } from '../../../core/formats/launch.js';
 import type { DeploymentSummary, Result } from '../../../core/formats/summary.js';
+import { groupBy } from '../../../core/group.js';
 import { formatNumber, formatValue } from '../../../core/metrics/format.js';
 import { type Block, code, facts, fold, heading, omission, paragraph } from '../blocks.js';
 import { someOf } from '../columns.js';

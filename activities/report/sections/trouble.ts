@@ -1,6 +1,6 @@
 import { clip } from '../../../core/answer/phrases.js';
-import { groupBy } from '../../../core/answer/series.js';
 import type { Result, Warning } from '../../../core/formats/summary.js';
+import { groupBy } from '../../../core/group.js';
 import { formatNumber } from '../../../core/metrics/format.js';
 import { type Block, type Column, heading, introduced, tableOf } from '../blocks.js';
 import { resultName, someOf } from '../columns.js';

@@ -1,6 +1,7 @@
 import type { Readings } from '../../formats/sample.js';
+import { groupBy } from '../../group.js';
 import { throttled } from '../nvidia.js';
-import { groupBy, total, withoutAbsent } from '../readings.js';
+import { total, withoutAbsent } from '../readings.js';
 import type { Find, Series } from './series.js';
 
 export interface GpuReadings {

@@ -1,5 +1,6 @@
 import type { Readings } from '../../formats/sample.js';
-import { average, groupBy, total } from '../readings.js';
+import { groupBy } from '../../group.js';
+import { average, total } from '../readings.js';
 import { type Find, type Series, valuesOf } from './series.js';
 
 /** The ranks of one engine repeat each other; only `dp_rank` tells engines apart. */
