@@ -42,9 +42,11 @@ function answerTimes({ gapsUs, kinds }: RequestRecord): number[] {
 }
 
 /** The prompt's text alone. A record's shared tokens are the template, and in synthetic text its opening too. */
-function textTokens(record: RequestRecord, { prompts, prefix, images, audio }: Scenario): number | undefined {
-  const { isl, askedIsl, sharedTokens = 0, turn } = record;
-  const counted = images || audio ? askedIsl : isl;
+function textTokens(record: RequestRecord, scenario: Scenario): number | undefined {
+  const { prompts, prefix, images, audio, isl: built } = scenario;
+  const { isl: counted, sharedTokens = 0, turn } = record;
+  // The server's count includes media.
+  if ((images || audio) && built?.stddev === 0 && !turn) return built.mean;
   if (counted === undefined || turn) return counted;
   if (prompts.kind !== 'synthetic') return counted - sharedTokens;
   return counted - Math.max(0, sharedTokens - OPENING_WORDS - (prefix?.tokens ?? 0));

@@ -37,6 +37,12 @@ test('sees neither reasoning nor the chat template, as GenAI-Perf', () => {
   });
 });
 
+test("leaves an image's tokens out of the input length", () => {
+  const fold = profileFold({ bounds: {}, serverCounts: false });
+  fold.add(recordOf([100], { isl: 676 }), scenarioOf({ images: {}, isl: { mean: 100, stddev: 0 } }));
+  expect(fold.figures().input_sequence_length.avg).toBe(100);
+});
+
 test("writes GenAI-Perf's CSV, without the rows that need a stream", () => {
   const figures = figuresOf([1000, 3000].map((ms) => recordOf([ms], { osl: 9 })));
   const lines = csvTables(figures, false).split('\r\n');
