@@ -1,5 +1,6 @@
 import { messageOf } from '../core/errors.js';
 import type { Deployment } from '../core/grid/deployment.js';
+import { ServerLostError } from '../core/pipeline/errors.js';
 import type { LaneRef, NextTrial } from '../core/pipeline/refs.js';
 import { controlKeys } from '../store/control.js';
 import { DamagedError } from '../store/documents.js';
@@ -49,6 +50,7 @@ export async function withStep<T>(store: Store, step: Step, work: (open: OpenSte
     return await work({ ...step, run, deployment, host, show });
   } catch (error) {
     const passing = error instanceof UnreachableError || (error as Error).name === 'Error';
+    if (error instanceof ServerLostError) show({ event: `Lost ${deployment.id}: ${error.message.split('\n')[0]}` });
     if (passing) show({ event: `Trying ${deployment.id} again: ${messageOf(error)}` });
     // The host has answered before, so this is a fault of the moment and not of the plan.
     throw error instanceof UnreachableError ? new Error(error.message) : error;

@@ -1,10 +1,12 @@
 import pLimit from 'p-limit';
 import { findLeftovers, type Leftover, removeLeftover } from '../activities/provision/leftovers.js';
 import { messageOf } from '../core/errors.js';
+import { holdSchema } from '../core/formats/campaign.js';
 import { gridSchema } from '../core/grid/grid.js';
-import type { HostSpec } from '../core/grid/host.js';
-import { readJson } from '../store/documents.js';
-import { CAMPAIGNS, keys, packageOf } from '../store/layout.js';
+import { type HostSpec, isRented } from '../core/grid/host.js';
+import { controlKeys } from '../store/control.js';
+import { readAllJson, readJson } from '../store/documents.js';
+import { CAMPAIGNS, controlOf, keys, packageOf } from '../store/layout.js';
 import type { Store } from '../store/store.js';
 
 export interface Sweep {
@@ -12,10 +14,14 @@ export interface Sweep {
   unreachable: string[];
 }
 
+/** A standing machine matters only while a hold on it is open: one that was mistyped never had any. */
 async function hostsUsed(store: Store): Promise<HostSpec[]> {
   const specs = await pLimit(16).map(await store.folders(CAMPAIGNS), async (id) => {
     const grid = await readJson(packageOf(store, id), keys.grid, gridSchema).catch(() => undefined);
-    return grid?.deployments.flatMap(({ host }) => (host && grid.hosts[host]) || []) ?? [];
+    const holds = await readAllJson(controlOf(store, id), controlKeys.holds, holdSchema).catch(() => []);
+    return Object.entries(grid?.hosts ?? {}).flatMap(([name, spec]) =>
+      holds.some(({ host, released }) => host === name && (!released || isRented(spec))) ? [spec] : [],
+    );
   });
   return [{ provider: 'local' }, ...specs.flat()];
 }

@@ -26,8 +26,12 @@ export interface CampaignStatus extends Pick<Campaign, 'id' | 'name' | 'createdA
   status: Summary['status'] | 'queued' | 'running' | 'stalled' | 'paused' | 'interrupted';
   verdict?: Summary['verdict'];
   epoch?: number;
+  /** While it runs, `done` counts trials that were given up too; once it has ended, only those stored. */
   trials?: { done: number; total: number };
   timeLeftMs?: number;
+  /** Once it has ended: why it is not complete, and whether a budget stopped it. */
+  causes?: string[];
+  overBudget?: boolean;
   /** Who holds the hosts and URLs that it waits for. */
   waitingFor?: string[];
   hosts: LaneProgress[];
@@ -62,11 +66,17 @@ function timeLeftMs(hosts: LaneProgress[]): number | undefined {
   return Math.round(Math.max(...left));
 }
 
-async function stateOf(control: Store, claim: Claim): Promise<Pick<CampaignStatus, 'status' | 'verdict'>> {
+async function stateOf(
+  control: Store,
+  claim: Claim,
+): Promise<Pick<CampaignStatus, 'status' | 'verdict' | 'trials' | 'causes' | 'overBudget'>> {
   // Asked first: an owner writes the closing before it ends.
   const runs = await ownerRuns(control, claim);
   const closing = await readJson(control, controlKeys.closing(claim.epoch), closingSchema);
-  if (closing) return { status: closing.paused ? 'paused' : closing.status, verdict: closing.verdict };
+  if (closing) {
+    const { paused, status, verdict, trials, causes, overBudget } = closing;
+    return { status: paused ? 'paused' : status, verdict, trials, causes, overBudget };
+  }
   if (runs === false) return { status: 'interrupted' };
   const pulseMs = await lastPulseMs(control, claim.epoch);
   if (pulseMs === undefined && claim.temporal !== 'embedded') return { status: 'queued' };
@@ -87,7 +97,7 @@ export async function campaignStatus(store: Store, id: string): Promise<Campaign
   const hosts = await readAllJson(control, controlKeys.lanes(claim.epoch), laneProgressSchema);
   const sum = (part: 'done' | 'total'): number => hosts.reduce((total, lane) => total + lane[part], 0);
   const trials = hosts.length > 0 ? { done: sum('done'), total: sum('total') } : undefined;
-  const status: CampaignStatus = { ...known, ...state, epoch: claim.epoch, trials, hosts };
+  const status: CampaignStatus = { ...known, ...state, epoch: claim.epoch, trials: state.trials ?? trials, hosts };
   if (state.status !== 'running') return status;
   const waiting = hosts.flatMap(({ stage, detail }) =>
     stage === 'waiting' && detail ? [detail.slice('for '.length)] : [],

@@ -61,7 +61,7 @@ async function launch(step: OpenStep, restart: boolean, signal: AbortSignal): Pr
   const { run, deployment, host } = step;
   await assertCurrent(run);
   if (await findServer(step)) return;
-  step.show({ stage: 'launch', scenario: undefined });
+  step.show({ stage: deployment.url ? 'warm-up' : 'launch', scenario: undefined });
   const [inventory] = host ? await Promise.all([readInventory(host), startSampling(host, serverName(step))]) : [];
   const { server, ...gpuMemory } =
     host && !deployment.url ? await startOnHost(step, host, restart, signal) : await meetUrl(step, restart, signal);

@@ -122,6 +122,8 @@ export async function exitOf(host: Host, deployment: Deployment, names: string[]
     await cleanLog(host, deployment, name, 65_536),
     exitCode,
   );
-  const killed = [constants.signals.SIGKILL, constants.signals.SIGTERM].some((signal) => signal + 128 === exitCode);
+  const killed =
+    exitCode === undefined ||
+    [constants.signals.SIGKILL, constants.signals.SIGTERM].some((signal) => signal + 128 === exitCode);
   return killed ? new LaunchCutError(cause, false) : new PermanentError(cause);
 }

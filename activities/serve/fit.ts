@@ -79,7 +79,7 @@ function memoryWarning(
   return `the KV cache has room for at most ${held} requests that fill the context of ${context}, and the plan keeps up to ${deployment.peakConcurrency} in flight, so long ones may queue.`;
 }
 
-/** Whether weights and KV cache can fit the declared GPUs. Silent where the model's config cannot be read quickly. */
+/** Whether weights and KV cache can fit the declared GPUs. The model's config must be quick to read. */
 export async function fitWarnings(
   deployment: Deployment,
   host: HostSpec | undefined,
@@ -93,7 +93,7 @@ export async function fitWarnings(
   if (url || weights === 'own' || (eachGiB === undefined && !needsCheckpoint)) return [];
 
   const checkpoint = await readCheckpoint(deployment, host, signal);
-  if (!checkpoint) return [];
+  if (!checkpoint) return [`${id}: its model's config could not be read, so its fit and precision were not checked.`];
   const { precisionConflict } = await import('./checkpoint.js');
   const conflict = weights === 'checkpoint' && precisionConflict(deployment, checkpoint);
   if (conflict) return [`${id} will be refused at launch: ${conflict}`];

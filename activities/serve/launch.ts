@@ -123,7 +123,8 @@ export async function launchServer(request: LaunchRequest): Promise<RunningServe
     if (exit) throw exit;
     return { facts, launched: { name, port, workerPorts } };
   } catch (error) {
-    await stopServer(host, deployment, name).catch(() => {});
+    // A try that was given up for dead would stop its successor, which has the same name.
+    if (!signal.aborted) await stopServer(host, deployment, name).catch(() => {});
     throw error;
   } finally {
     await started.dispatcher.destroy();

@@ -47,7 +47,7 @@ export async function openBudget(run: Run): Promise<() => Promise<string | undef
   return async () => {
     const atMs = Date.now();
     if (maxDurationMs !== undefined && atMs - startMs >= maxDurationMs - Math.min(STOPPING_MS, maxDurationMs / 5)) {
-      return `Stopped to stay within maxDuration (${maxDurationMs / 1000} s). Resume with a higher --max-duration.`;
+      return `Stopped to stay within maxDuration (${maxDurationMs / 1000} s).`;
     }
     if (maxCost === undefined) return undefined;
     const dollars = await spent(run);
@@ -56,6 +56,6 @@ export async function openBudget(run: Run): Promise<() => Promise<string | undef
     // What the last seconds cost, the seconds of stopping will cost again.
     const whileStopping = dollars - (readings[0]?.dollars ?? dollars);
     if (dollars + whileStopping < maxCost) return undefined;
-    return `Stopped to stay within maxCost ($${maxCost}). Resume with a higher --max-cost.`;
+    return `Stopped to stay within maxCost ($${maxCost}).`;
   };
 }

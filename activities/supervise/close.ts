@@ -21,6 +21,26 @@ const whileCurrent = ({ pkg, control, epoch }: Run): Store => ({
   },
 });
 
+const MOST_CAUSES = 5;
+
+async function closingOf({ pkg, epoch, lanes }: Run, summary: Summary): Promise<Closing> {
+  const { status, verdict, statusNote, results } = summary;
+  const { reason } = await requireJson(pkg, keys.ending(epoch), endingSchema);
+  const done = (await pkg.list('deployments/')).filter(({ key }) => key.endsWith('/trial.json')).length;
+  const whole = status === 'complete';
+  const errors = results.flatMap(({ deployment, error }) => (error ? `${deployment}: ${error}` : []));
+  return {
+    formatVersion: 1,
+    status,
+    verdict,
+    paused: reason === 'paused' && !whole,
+    overBudget: reason === 'budget' && !whole,
+    trials: { done, total: whole ? done : lanes.reduce((sum, { trials }) => sum + trials, 0) },
+    causes: [...new Set([statusNote ?? [], errors].flat())].slice(0, MOST_CAUSES),
+    atMs: Date.now(),
+  };
+}
+
 /** Ends an epoch: says how, builds the report, and only then tells watchers that it is over. */
 export async function closeEpoch(run: Run, end: Pick<Ending, 'reason' | 'message'>): Promise<Summary> {
   const { pkg, control, epoch } = run;
@@ -38,11 +58,7 @@ export async function closeEpoch(run: Run, end: Pick<Ending, 'reason' | 'message
   const { buildReport } = await import('../report/build.js');
   const { judgeCampaign } = await import('../trend/judge.js');
   const summary = await buildReport(whileCurrent(run), (measured) => judgeCampaign(run, measured));
-  const { status, verdict } = summary;
-  const paused =
-    (await requireJson(pkg, keys.ending(epoch), endingSchema)).reason === 'paused' && status !== 'complete';
-  if (run.grid.notify && !paused) await (await import('../notify/closing.js')).announceEnd(run, summary);
-  const closing: Closing = { formatVersion: 1, status, verdict, paused, atMs: Date.now() };
+  const closing = await closingOf(run, summary);
   await control.put(controlKeys.closing(epoch), toJson(closing));
   return summary;
 }

@@ -14,8 +14,11 @@ import { type OpenStep, serverOf } from '../step.js';
 const ANSWER_LIMIT_MS = 10_000;
 const PROBE_TRIES = 3;
 
-export const describeFailure = (target: Target, { kind, status, message }: Failure): string =>
-  status ? `${target.url} answered ${status}: ${message}` : `${target.url} gave no good reply (${kind}): ${message}`;
+export function describeFailure({ url, apiKey }: Target, { kind, status, message }: Failure): string {
+  if (/wrong version number/i.test(message)) return `${url} does not speak TLS. Try http:// instead.`;
+  const remedy = status === 401 && !apiKey ? " Name the key's variable in apiKeyEnv." : '';
+  return status ? `${url} answered ${status}: ${message}${remedy}` : `${url} gave no good reply (${kind}): ${message}`;
+}
 
 /** A wrong key, model or path, or no credit: every scenario would get the same answer. */
 export const isRejection = ({ status }: Failure): boolean => [401, 402, 403, 404, 405].includes(status ?? 0);

@@ -5,6 +5,7 @@ import { isRunning, markOf } from '../../infra/processes.js';
 import { controlKeys, isSuperseded } from '../../store/control.js';
 import { readJson, toJson } from '../../store/documents.js';
 import type { Run } from '../run.js';
+import { showProgress } from './progress.js';
 
 /** Load is sent only this long after the store last showed that the session is still ours. */
 const PERMIT_MS = 6000;
@@ -23,6 +24,7 @@ export async function openSession(run: Run, lane: string, signal: AbortSignal): 
   const last = await readSession(run, lane);
   const token = randomUUID();
   await run.control.put(controlKeys.session(lane), toJson({ formatVersion: 1, token, process: markOf(process.pid) }));
+  if (last) showProgress(run, lane, { event: 'The work was cut off. Its trial is measured again from the start.' });
   if (last && isRunning(last.process) !== false) await sleep(PERMIT_MS, undefined, { signal });
   return token;
 }

@@ -8,6 +8,7 @@ import { stopCampaign } from '../stop.js';
 import { watchCampaign } from '../watch.js';
 import { exitCodes, type JsonOption, plain, print, say } from './output.js';
 import { progressView } from './progress.js';
+import { statusNote } from './status-text.js';
 
 export interface PackageOptions extends JsonOption {
   out?: string;
@@ -64,6 +65,7 @@ export async function follow(store: Store, id: string, options: FollowOptions): 
 
   const summary = await watchCampaign(store, id, { onStatus: view.show, onTrouble: view.note }).finally(view.close);
   await present(store, summary, options);
-  if (summary.status !== 'complete') say(`Go on with: seatrial resume ${id}`);
+  const nextStep = statusNote(await campaignStatus(store, id));
+  if (nextStep) say(nextStep);
   process.exitCode = interruptedMs ? exitCodes.interrupted : exitCodeOf(summary);
 }

@@ -31,7 +31,8 @@ export async function list(options: JsonOption): Promise<void> {
 
 export async function stop(id: string, reason: 'cancelled' | 'paused', options: JsonOption): Promise<void> {
   const store = await openStore();
-  if ((await campaignStatus(store, id)).status === 'running') {
+  const before = await campaignStatus(store, id);
+  if (before.status === 'running') {
     say(
       reason === 'paused'
         ? 'Finishing the trial in hand, then releasing the hosts.'
@@ -39,6 +40,7 @@ export async function stop(id: string, reason: 'cancelled' | 'paused', options: 
     );
   }
   const stopped = await stopCampaign(store, id, reason);
+  if (stopped.status === before.status) say(`Campaign ${id} was not running, so nothing was changed.`);
   await print(options, stopped, () => statusText(stopped));
 }
 

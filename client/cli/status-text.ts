@@ -15,17 +15,22 @@ const stageWords: Record<LaneProgress['stage'], string> = {
   done: 'done',
 };
 
+const RETRY =
+  'Try the rest again with "seatrial resume ID". That uses the stored plan: after editing yours, run it anew.';
+const RAISE = 'Go on with "seatrial resume ID" and a higher --max-cost or --max-duration.';
+
 const statusNotes: Partial<Record<CampaignStatus['status'], string>> = {
   queued: 'No worker has taken it yet. Start one with "seatrial worker".',
   stalled: 'Its worker is silent. It goes on when a worker returns, or with "seatrial resume ID".',
   interrupted: 'Nothing is running it. Go on with "seatrial resume ID", or close it with "seatrial cancel ID".',
   paused: 'Go on with "seatrial resume ID".',
-  partial: 'Measure the rest with "seatrial resume ID".',
+  partial: RETRY,
+  failed: RETRY,
   cancelled: 'Go on with "seatrial resume ID".',
 };
 
-export const statusNote = ({ status, id }: CampaignStatus): string | undefined =>
-  statusNotes[status]?.replaceAll('ID', id);
+export const statusNote = ({ status, id, overBudget }: CampaignStatus): string | undefined =>
+  (overBudget ? RAISE : statusNotes[status])?.replaceAll('ID', id);
 
 export function roughDuration(ms: number): string {
   const seconds = Math.max(1, Math.round(ms / 1000));
@@ -57,7 +62,8 @@ export function statusText(status: CampaignStatus): string {
   const running = status.status === 'running';
   return [
     `${status.id}: ${status.status}${verdict}`,
-    status.trials && status.status !== 'failed' && trialsLine(status),
+    status.trials && trialsLine(status),
+    ...(status.causes ?? []).map(plain),
     ...(running ? status.hosts.map((lane) => laneLine(lane)) : []),
     statusNote(status),
     `Package: ${status.package}`,

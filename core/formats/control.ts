@@ -36,6 +36,10 @@ export const closingSchema = z.object({
   status: z.enum(['complete', 'partial', 'failed', 'cancelled']),
   verdict: z.enum(['pass', 'fail', 'inconclusive', 'none']),
   paused: z.boolean(),
+  overBudget: z.boolean().optional(),
+  /** Stored trials, and the first few reasons why not all are. */
+  trials: z.object({ done: z.number(), total: z.number() }).optional(),
+  causes: z.array(z.string()).optional(),
   atMs: z.number(),
 });
 export type Closing = z.infer<typeof closingSchema>;

@@ -38,7 +38,7 @@ marked_pids() {
 
 # Sets known to "PID/BIRTH" of all that is ours: what was known or is marked, and their children and groups.
 find_members() {
-  known=$(process_table | awk -v known=" $known " -v marked=" $(marked_pids "$mark" | tr '\n' ' ')" -v group="$group" -v self=$$ '
+  known=$(process_table | awk -v known=" $known " -v marked=" $(marked_pids "${mark:-none}" | tr '\n' ' ')" -v group="$group" -v self=$$ '
     { parent[$1] = $2; groupOf[$1] = $3; birth[$1] = $4 }
     END {
       do {

@@ -13,30 +13,25 @@ const count = Number(process.env.FAULTS ?? 4);
 const rigs = Number(process.env.FAULT_RIGS ?? 1);
 const draw = randomInt.source(randomLcg(Number(process.env.FAULT_SEED ?? 1)));
 
-/** Packs the drawn cells into campaigns, at most one for each stage. */
-function drawTrips() {
-  const trips = [];
-  const order = Object.keys(stages);
-  // After a late cancel nothing is left to measure, so no later stage would come.
-  const endsTrip = ({ stage, fault }) => fault === 'cancel' && order.indexOf(stage) > order.indexOf('trial');
-  const fits = (a, b) => {
-    const [early, late] = [a, b].sort((x, y) => order.indexOf(x.stage) - order.indexOf(y.stage));
-    // Nor is a server launched again after the last trial.
-    const noServerLeft = early.stage === 'telemetry' && [early, late].every(({ fault }) => fault.startsWith('server'));
-    return early.stage !== late.stage && !endsTrip(early) && !noServerLeft;
-  };
-  for (let drawn = 0, deck = []; drawn < count; drawn++) {
-    if (deck.length === 0) deck = [...matrix];
-    const strike = { ...deck.splice(draw(deck.length)(), 1)[0], outageMs: draw(1000, 8000)() };
-    const trip = trips.find((strikes) => strikes.every((other) => fits(other, strike)));
-    if (trip) trip.push(strike);
-    else trips.push([strike]);
+const order = Object.keys(stages);
+let deck = [];
+
+/** The faults for one campaign, at most one in each stage. */
+function drawTrip(most) {
+  const strikes = [];
+  if (deck.length === 0) deck = [...matrix];
+  for (const stage of order) {
+    const cells = deck.filter((cell) => cell.stage === stage);
+    // Short trips draw on the late stages as often as on the early ones.
+    if (cells.length === 0 || draw(order.length - order.indexOf(stage))() >= most - strikes.length) continue;
+    const cell = cells[draw(cells.length)()];
+    deck.splice(deck.indexOf(cell), 1);
+    strikes.push({ ...cell, outageMs: draw(1000, 8000)() });
   }
-  return trips.map((strikes) => strikes.sort((a, b) => order.indexOf(a.stage) - order.indexOf(b.stage)));
+  return strikes;
 }
 
 describe.skipIf(!canRunSshHosts)('a campaign finishes by itself, whole and exactly once', () => {
-  const trips = drawTrips().map((strikes, index) => ({ id: `trip${index}`, strikes }));
   let s3;
   beforeAll(async () => {
     s3 = await startS3();
@@ -47,15 +42,21 @@ describe.skipIf(!canRunSshHosts)('a campaign finishes by itself, whole and exact
   test('after seeded faults', { timeout: 300_000 * count }, async () => {
     const hits = [];
     const failures = [];
+    let [trips, planned] = [0, 0];
     const note = (entry) =>
       process.env.FAULT_LOG && appendFileSync(process.env.FAULT_LOG, `${JSON.stringify(entry)}\n`);
     async function work() {
       let rig;
-      for (let trip = trips.shift(); trip; trip = trips.shift()) {
+      while (hits.length + planned < count && failures.length < 3) {
+        const trip = { id: `trip${trips++}`, strikes: drawTrip(count - hits.length - planned) };
+        if (trip.strikes.length === 0) continue;
+        planned += trip.strikes.length;
         rig ??= await startRig(s3);
         try {
           const struck = await runTrip(rig, newUser(rig.env), trip.id, trip.strikes);
           hits.push(...struck);
+          const missed = trip.strikes.filter(({ stage }) => !struck.some((hit) => hit.stage === stage));
+          deck.push(...missed.map(({ stage, fault }) => ({ stage, fault })));
           note({ id: trip.id, struck });
         } catch (error) {
           const failure = {
@@ -69,6 +70,7 @@ describe.skipIf(!canRunSshHosts)('a campaign finishes by itself, whole and exact
           await rig.stop();
           rig = undefined;
         }
+        planned -= trip.strikes.length;
       }
       await rig?.stop();
     }

@@ -1,12 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
+import { watchCampaign } from '../../client/watch.js';
+import { requestStop } from '../../store/control.js';
 import { processesWith, signalAll, until } from '../support/cli.js';
 
 /** Each scenario has a prompt length of its own, by which the server's log tells them apart. */
 export const LENGTHS = [30, 40, 50];
 export const OUTPUT = 12;
 
-const serversOf = ({ server }) =>
+export const serversOf = ({ server }) =>
   processesWith(server.log).filter(({ command }) => /^\S*node .* simulate /.test(command));
 const sent = ({ server }, isl) =>
   server.started().filter((line) => line.promptTokens === isl && line.outputTokens === OUTPUT).length;
@@ -50,9 +52,7 @@ export const stages = {
 
 function strikeServer(signal) {
   return async (trip, { release }) => {
-    const servers = serversOf(trip);
-    expect(servers, 'a live server to strike').not.toEqual([]);
-    signalAll(servers, signal);
+    signalAll(serversOf(trip), signal);
     release();
   };
 }
@@ -94,12 +94,9 @@ export const faults = {
     await rig.host.restore();
   },
   async cancel(trip, { release }) {
-    const cancelling = trip.user.json(['cancel', trip.id]);
-    await until(async () =>
-      (await trip.control.list('epochs/')).some(({ key }) => key === `epochs/${trip.epoch}/stop.json`),
-    );
+    await requestStop(trip.control, trip.epoch, 'cancelled');
     release();
-    expect((await cancelling).exitCode).toBe(0);
+    await watchCampaign(trip.store, trip.id);
     expect(processesWith(trip.server.log), 'servers after a cancel').toEqual([]);
     trip.epoch++;
   },

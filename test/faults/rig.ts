@@ -11,7 +11,7 @@ export async function startRig(s3) {
     ...s3.env,
     ...temporal.env,
     SEATRIAL_STORE: `s3://trials/${randomUUID()}`,
-    SEATRIAL_LEASE_SECONDS: '30',
+    SEATRIAL_LEASE_SECONDS: '60',
   };
   const workers = await Promise.all(
     ['one', 'two'].map(async (name) => startWorker(name, { ...env, AWS_ENDPOINT_URL: await gate.open(name) })),

@@ -55,6 +55,10 @@ export function storeGate(endpoint) {
         },
       };
     },
+    releaseAll() {
+      for (const { held } of traps) for (const { release } of held) release();
+      traps.clear();
+    },
     /** When a worker wrote to a package or reached a stage. */
     workedAt,
     setDown(state) {

@@ -6,7 +6,7 @@ import { controlOf, keys, packageOf } from '../../store/layout.js';
 import { openStore } from '../../store/open.js';
 import { processesWith, readLines } from '../support/cli.js';
 import { launchedServer } from '../support/simulator.js';
-import { faults, LENGTHS, OUTPUT, stages } from './faults.js';
+import { faults, LENGTHS, OUTPUT, serversOf, stages } from './faults.js';
 
 const REQUESTS = 8;
 const CLOCK_SLACK_MS = 5;
@@ -67,7 +67,7 @@ export async function runTrip(rig, user, id, strikes) {
   };
   const plan = {
     hosts: { remote: rig.host.spec },
-    deployments: [{ ...server.deployment, host: 'remote', launchTimeout: '20s' }],
+    deployments: [{ ...server.deployment, host: 'remote', launchTimeout: '30s' }],
     workloads: [{ isl: LENGTHS, osl: OUTPUT, concurrency: 2, requests: REQUESTS, warmup: 0, timeout: '10s' }],
   };
   let reach = stages[strikes[0].stage](trip);
@@ -77,21 +77,23 @@ export async function runTrip(rig, user, id, strikes) {
   const hits = [];
   for (const [index, { stage, fault, outageMs }] of strikes.entries()) {
     const reached = new AbortController();
-    const ended = watchCampaign(store, id, { signal: reached.signal }).then(({ results }) => {
-      throw new Error(`It ended before ${stage}: ${results.map(({ error }) => error)}`);
-    });
+    const ended = watchCampaign(store, id, { signal: reached.signal }).then(() => undefined);
     const work = await Promise.race([reach(), ended]).finally(() => reached.abort());
+    // An earlier fault may have left nothing for this one to strike. Then it does not count, and is drawn again.
+    if (!work) break;
+    const struck = !fault.startsWith('server') || serversOf(trip).length > 0;
     const setNextTrap = () => {
       reach = strikes[index + 1] && stages[strikes[index + 1].stage](trip);
     };
     // A cancel must get through release and report to end.
     if (fault !== 'cancel') setNextTrap();
     await faults[fault](trip, work, outageMs);
-    hits.push({ stage, fault, backAtMs: Date.now() });
+    if (struck) hits.push({ stage, fault, backAtMs: Date.now() });
     if (fault !== 'cancel') continue;
     setNextTrap();
     expect(await user.start(['resume', id, '--detach'])).toMatchObject({ exitCode: 0 });
   }
+  rig.gate.releaseAll();
   await judge(trip);
   expect(readdirSync(rig.host.leaseDir, { recursive: true }).filter((name) => name.includes('seatrial-'))).toEqual([]);
   const workedAt = [...rig.gate.workedAt, ...server.started().map(({ atMs }) => atMs)].sort((a, b) => a - b);

@@ -118,6 +118,8 @@ test('a wrong URL, model or key, or a server that dies, fails alone and in its o
   expect(errorsOf('good')).toEqual([undefined, expect.stringMatching(/context/)]);
   expect(summary.results.filter(({ metrics }) => 'ttft.p50' in metrics)).toHaveLength(1);
   expect([summary.status, exitCode]).toEqual(['partial', 3]);
+  const { trials, causes } = (await user.json(['status', summary.id])).value;
+  expect([trials, causes[0]]).toEqual([{ done: 1, total: 10 }, expect.stringMatching(/^url: .*ECONNREFUSED/)]);
 });
 
 describe('bad usage exits 2 and stores nothing', () => {

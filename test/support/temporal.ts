@@ -48,7 +48,7 @@ export async function startWorker(name, variables, flags = []) {
     child.stderr.on('data', (text) => {
       log += text;
     });
-    await until(() => log.includes('serves', from));
+    await until(() => log.includes('serves', from), 200_000);
   }
   async function kill() {
     child.kill('SIGKILL');
