@@ -112,13 +112,14 @@ describe('a launch', () => {
     expect(await host.state('it-server')).toEqual({ kind: 'absent' });
   });
 
-  test('that is cancelled leaves nothing', async () => {
+  test('that is aborted leaves the stopping to its caller, since a later try may have the same name', async () => {
     const cancel = new AbortController();
     const launching = launch(script('echo up; sleep 600'), { signal: cancel.signal });
     await expect.poll(() => host.log('it-server', 99), { timeout: 30_000 }).toBe('up\n');
     cancel.abort(new Error('cancelled by the test'));
     await expect(launching).rejects.toThrow('cancelled by the test');
-    expect(await host.state('it-server')).toEqual({ kind: 'absent' });
+    expect(await host.state('it-server')).toEqual({ kind: 'running' });
+    await host.stop('it-server');
   });
 
   test('refuses a busy port', async () => {
