@@ -14,6 +14,7 @@ import {
   isRejection,
   lostServer,
   markAnswered,
+  rejectsAll,
 } from '../supervise/health.js';
 import { closeSession, openSession } from '../supervise/session.js';
 import { followSplit } from '../supervise/split.js';
@@ -41,8 +42,8 @@ async function firstGeneration(step: OpenStep, signal: AbortSignal): Promise<voi
   if (deployment.url && scenario.warmup === 0) return;
   const target = await targetOf(deployment, await serverOf(step), host);
   const { firstTtftMs, failure } = await generate(target, scenario, signal);
-  if (failure && isRejection(failure)) throw new PermanentError(describeFailure(target, failure));
-  if (failure && isOutage(failure))
+  if (failure && rejectsAll(step, failure)) throw new PermanentError(describeFailure(target, failure));
+  if (failure && !isRejection(failure) && isOutage(failure))
     throw await lostServer(step, (await exitOf(step)) ?? describeFailure(target, failure));
   // Any other failure speaks of this scenario's requests, and its trial will say so.
   if (failure) return;

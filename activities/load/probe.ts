@@ -1,6 +1,7 @@
 import type { Failure } from '../../core/formats/record.js';
 import type { Scenario } from '../../core/grid/scenario.js';
 import type { Target } from './job.js';
+import { works } from './modalities/table.js';
 import { type Bounds, callerFor } from './survey/caller.js';
 import { failureOf, fieldsToTry, greet } from './survey/greet.js';
 import { notesOn } from './survey/notes.js';
@@ -12,10 +13,11 @@ export async function probe(
   bounds: Bounds,
 ): Promise<{ ttftMs: number } | { failure: Failure }> {
   const notes = notesOn(target, scenario);
-  const { fields, reply } = await greet(
-    callerFor(target, scenario, bounds),
-    notes.fields ?? fieldsToTry(target.framework),
-  );
+  const caller = callerFor(target, scenario, bounds);
+  const own = await works[scenario.modality].greeting?.();
+  const { fields, reply } = own
+    ? { fields: [], reply: await caller.generate(own, []) }
+    : await greet(caller, notes.fields ?? fieldsToTry(target.framework));
   const failure = failureOf(reply);
   if (failure) return { failure };
   // Another count means another template, and so another server than the one that was measured.

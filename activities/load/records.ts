@@ -1,9 +1,10 @@
 import { once } from 'node:events';
-import { createReadStream, createWriteStream } from 'node:fs';
+import { createReadStream, createWriteStream, type WriteStream } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { createInterface } from 'node:readline';
 import { finished, pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
+import type { RequestRecord } from '../../core/formats/record.js';
 import type { Tally } from '../../core/formats/trial.js';
 import type { Survey } from './survey/survey.js';
 import type { Batch, Uncounted } from './thread/messages.js';
@@ -28,25 +29,33 @@ function recounted({ record, prompt, output }: Uncounted, { tokenizer, ruler }: 
   return { ...record, isl: isl ?? record.isl, osl, tokenSource: 'tokenizer' as const };
 }
 
-/** Streams records to a gzipped file. Those that need a tokenizer wait on disk, since counting would slow the trial. */
+async function completed(entry: Uncounted, survey: Survey): Promise<RequestRecord> {
+  if (!entry.image) return recounted(entry, survey);
+  const { thumbnailOf } = await import('../media/images.js');
+  return { ...entry.record, thumbnail: await thumbnailOf(entry.image) };
+}
+
+/** Streams records to a gzipped file. Those that need a tokenizer or a thumbnail wait on disk until the trial is over. */
 export function openRecords(path: string, survey: Survey, onError: (error: unknown) => void): RecordFile {
   const gzip = createGzip({ level: LEVEL });
   const written = pipeline(gzip, createWriteStream(path));
   written.catch(onError);
   const spoolPath = `${path}.uncounted`;
-  const spool = survey.tokenizer && createWriteStream(spoolPath).on('error', onError);
+  let spool: WriteStream | undefined;
 
   return {
     write({ records, uncounted }) {
       if (records) gzip.write(records);
-      if (uncounted) spool?.write(uncounted);
+      if (!uncounted) return;
+      spool ??= createWriteStream(spoolPath).on('error', onError);
+      spool.write(uncounted);
     },
     async finish(tally) {
       if (spool) {
         await finished(spool.end());
         for await (const line of createInterface({ input: createReadStream(spoolPath) })) {
           const entry: Uncounted = JSON.parse(line);
-          const record = recounted(entry, survey);
+          const record = await completed(entry, survey);
           tally.inputTokens += (record.isl ?? 0) - (entry.record.isl ?? 0);
           tally.outputTokens += (record.osl ?? 0) - (entry.record.osl ?? 0);
           if (!gzip.write(`${JSON.stringify(record)}\n`)) await Promise.race([once(gzip, 'drain'), written]);

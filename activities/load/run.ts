@@ -8,6 +8,7 @@ import { isOpenLoop, lanesNeeded } from '../../core/load/lanes.js';
 import { checkSizes } from '../../core/load/sizes.js';
 import type { LoadControl, LoadJob, LoadOutcome } from './job.js';
 import { checkOpenFiles } from './limits.js';
+import { works } from './modalities/table.js';
 import { countTrace } from './prompts/trace.js';
 import { openRecords } from './records.js';
 import { type Survey, survey } from './survey/survey.js';
@@ -58,7 +59,15 @@ async function measure(job: LoadJob, found: Survey, watch: Watch): Promise<LoadO
     job.threads ?? lanesNeeded(job.scenario, availableParallelism()),
     job.scenario.concurrency ?? Infinity,
   );
-  const common = { brief: { ...job, fields, ruler }, route: routeTo(job.target), board, zero, recount: !!tokenizer };
+  const media = works[job.scenario.modality].sendsMedia && (await import('../media/stock.js'));
+  const stock = await media?.stockFor(job, watch.signal);
+  const common = {
+    brief: { ...job, fields, ruler, stock },
+    route: routeTo(job.target),
+    board,
+    zero,
+    recount: !!tokenizer,
+  };
   const jobs = Array.from({ length: lanes }, (_, index) => ({ ...common, lane: { index, count: lanes } }));
   const records = openRecords(job.recordsPath, found, watch.fail);
   let refusal: Failure | undefined;

@@ -4,9 +4,7 @@ import type { Problem } from '../../core/errors.js';
 import type { InputFile } from '../../core/grid/scenario.js';
 import type { MediaKind } from '../../core/media.js';
 import type { Contents, FileUse } from '../../core/plan/folder.js';
-import { promptRows } from '../load/files/prompt-file.js';
-import { type RowKind, readRows } from '../load/files/rows.js';
-import { traceRows } from '../load/files/trace-file.js';
+import { checkPromptFile, checkRows, checkTraceFile } from '../load/check-files.js';
 import { clipRows } from '../media/clip-rows.js';
 import { clipsIn, manifestIn, picturesIn } from '../media/folders.js';
 import { capped, type Mention, shelveMedia } from './media.js';
@@ -14,25 +12,29 @@ import { type Shelf, shelveFile, shelveText } from './shelf.js';
 
 type Reader = (shelf: Shelf, path: string) => Promise<{ file: InputFile } & Partial<Contents>>;
 
-/** Hands on each good row of a file, and notes the first bad ones. */
-async function eachRow<T>(shelf: Shelf, file: string, kind: RowKind<T>, take?: (value: T, line: number) => void) {
-  const problems: Problem[] = [];
-  for await (const row of readRows(file, file, kind)) {
-    if (!('problem' in row)) take?.(row.value, row.line);
-    else if (problems.push({ file, line: row.line, message: row.problem }) && capped(problems) !== problems) break;
-  }
-  shelf.problems.push(...capped(problems));
-}
-
 const prompts: Reader = async (shelf, path) => {
   const file = await shelveFile(shelf, path);
-  await eachRow(shelf, path, promptRows);
-  return { file };
+  const kinds = new Set<MediaKind>();
+  const mentions: Mention[] = [];
+  let hasImageUrls = false;
+  const problems = await checkPromptFile(path, ({ messages }, line) => {
+    const all = messages.flatMap(({ media = [] }) => media);
+    for (const { kind } of all) kinds.add(kind);
+    hasImageUrls ||= all.some(({ kind, url }) => kind === 'image' && url);
+    const media = all.flatMap(({ kind, path: named }) => (named ? { kind, path: named } : []));
+    if (media.length > 0) mentions.push({ place: { file: path, line }, media });
+  });
+  shelf.problems.push(...problems);
+  return {
+    file: { ...file, media: await shelveMedia(shelf, dirname(path), mentions) },
+    media: [...kinds],
+    hasImageUrls,
+  };
 };
 
 const trace: Reader = async (shelf, path) => {
   const file = await shelveFile(shelf, path);
-  await eachRow(shelf, path, traceRows());
+  shelf.problems.push(...(await checkTraceFile(path)));
   return { file };
 };
 
@@ -55,9 +57,10 @@ const pictures: Reader = async (shelf, folder) => {
 const manifest: Reader = async (shelf, path) => {
   const file = await shelveFile(shelf, path);
   const mentions: Mention[] = [];
-  await eachRow(shelf, path, clipRows, ({ audio }, line) =>
+  const problems = await checkRows(path, clipRows, ({ audio }, line) =>
     mentions.push({ place: { file: path, line }, media: [{ kind: 'audio', path: audio }] }),
   );
+  shelf.problems.push(...problems);
   return { file: { ...file, media: await shelveMedia(shelf, dirname(path), mentions) }, rows: mentions.length };
 };
 

@@ -20,8 +20,19 @@ export function describeFailure({ url, apiKey }: Target, { kind, status, message
   return status ? `${url} answered ${status}: ${message}${remedy}` : `${url} gave no good reply (${kind}): ${message}`;
 }
 
-/** A wrong key, model or path, or no credit: every scenario would get the same answer. */
-export const isRejection = ({ status }: Failure): boolean => [401, 402, 403, 404, 405].includes(status ?? 0);
+const NO_ACCESS = [401, 402, 403];
+const NO_ROUTE = [404, 405, 501];
+
+/** A wrong key, model or path, no credit, or work that the server does not do: asking again would not help. */
+export const isRejection = ({ status = 0, message }: Failure): boolean =>
+  [...NO_ACCESS, ...NO_ROUTE].includes(status) || (status === 500 && /not support|unsupported/i.test(message));
+
+/** Whether every scenario would be rejected alike. A server that lacks one modality may well serve another. */
+export function rejectsAll({ run: { grid }, deployment }: OpenStep, { status = 0 }: Failure): boolean {
+  const codes = new Set(grid.deployments.find(({ id }) => id === deployment.id)?.scenarios);
+  const modalities = new Set(grid.scenarios.filter(({ code }) => codes.has(code)).map(({ modality }) => modality));
+  return NO_ACCESS.includes(status) || (NO_ROUTE.includes(status) && modalities.size === 1);
+}
 
 /** Whether it speaks of the server's state rather than of the request. */
 export const isOutage = ({ kind, status }: Failure): boolean =>

@@ -16,6 +16,7 @@ import {
   lossOf,
   lostServer,
   markAnswered,
+  rejectsAll,
 } from './health.js';
 import { repeat } from './repeat.js';
 import { keepPermit } from './session.js';
@@ -43,8 +44,9 @@ function describePhase({ phase, finished, tally }: LoadProgress): string {
 async function judge(step: OpenStep, job: LoadJob, outcome: Outcome, signal: AbortSignal): Promise<void> {
   const { target, scenario } = job;
   const { refusal, suspectFailures, connectFailures } = outcome;
-  if (refusal && isRejection(refusal)) throw new PermanentError(describeFailure(target, refusal));
-  if (refusal && !isOutage(refusal)) throw new ScenarioError(describeFailure(target, refusal));
+  if (refusal && rejectsAll(step, refusal)) throw new PermanentError(describeFailure(target, refusal));
+  if (refusal && (isRejection(refusal) || !isOutage(refusal)))
+    throw new ScenarioError(describeFailure(target, refusal));
   if (!refusal && suspectFailures === 0) return;
 
   if (step.deployment.url && !refusal) {

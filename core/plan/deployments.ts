@@ -19,6 +19,8 @@ export interface DeploymentPoint {
   /** What the plan says, and the same with its defaults. */
   given: DeploymentSettings;
   settings: DeploymentSettings;
+  /** Whether an embedding workload runs on it. */
+  embeds?: boolean;
 }
 
 const LAUNCH_TIMEOUT = '30m';
@@ -76,6 +78,12 @@ export function pathOfKey({ entry, variant }: DeploymentPoint, key: string): Pat
   return [...entry.path, ...(variant === undefined || inherited ? [] : ['variants', variant]), ...keys];
 }
 
+/** llama.cpp has no embeddings route without this flag. */
+function neededParams({ embeds, settings: { url, framework, params = {} } }: DeploymentPoint): Deployment['params'] {
+  const given = Object.keys(params).some((key) => /^-*embeddings?$/.test(key));
+  return embeds && !url && framework === 'llama.cpp' && !given ? { embeddings: true } : {};
+}
+
 export function toDeployment(point: DeploymentPoint, plan: Plan, folder: Folder, peakConcurrency: number): Deployment {
   const { launchTimeout, hardware, model = '', tokenizer, adapters, workingDir, program, ...same } = point.settings;
   const here = runsHere(point.settings, plan);
@@ -87,9 +95,9 @@ export function toDeployment(point: DeploymentPoint, plan: Plan, folder: Folder,
     precision: 'auto',
     headers: {},
     telemetry: [],
-    params: {},
     env: {},
     ...same,
+    params: { ...neededParams(point), ...same.params },
     name: point.name,
     model: onHost(model),
     tokenizer: tokenizer && pathOrName(tokenizer, folder),

@@ -129,5 +129,7 @@ export function buildMatrix(plan: Plan, folder: Folder, mistakes: Mistake[]): Ma
     if (scenarios.length > 0) continue;
     references.push({ path: entry.path, message: `No workload runs on ${id}. Add it to a workload's deployments.` });
   }
-  return exclude(full, plan, references);
+  const matrix = exclude(full, plan, references);
+  for (const [point, scenarios] of matrix) point.embeds = scenarios.some(({ scenario }) => scenario.batch);
+  return matrix;
 }

@@ -1,6 +1,6 @@
 import type { Api } from '../grid/deployment.js';
 import type { Modality, Scenario } from '../grid/scenario.js';
-import { MAX_REQUEST_MEDIA_BYTES, type MediaKind, syntheticBytes } from '../media.js';
+import { MAX_REQUEST_MEDIA_BYTES, type MediaKind, MIN_SECONDS, syntheticBytes } from '../media.js';
 import { isMap } from './mistakes.js';
 import type { ScenarioPoint } from './scenarios.js';
 
@@ -100,6 +100,11 @@ function mediaChecks({ given: { images = {}, audio = {}, body = {} }, scenario }
       (key): Check => [`images.${key}`, generates && isMap(images[key]), 'Images are asked for in one size.'],
     ),
     ...inBody.map(([name, ours]): Check => [`body.${name}`, generates && ours && name in body, 'It is in images too.']),
+    [
+      'audio.seconds',
+      audio.format === 'mp3' && (scenario.audio?.seconds.mean ?? Infinity) < MIN_SECONDS.mp3,
+      `An MP3 clip lasts ${MIN_SECONDS.mp3} s or more.`,
+    ],
     ['audio.depth', audio.format === 'mp3' && (audio.depth ?? 16) !== 16, 'MP3 has no bit depth. Use format: wav.'],
     [
       scenario.images ? 'images' : 'audio',
@@ -109,10 +114,24 @@ function mediaChecks({ given: { images = {}, audio = {}, body = {} }, scenario }
   ];
 }
 
+/** Fields of a modality's own route, which would replace what is measured or make its replies unreadable. */
+function fieldChecks({ given, scenario: { modality } }: ScenarioPoint): Check[] {
+  return (['sampling', 'body'] as const).flatMap((map): Check[] => {
+    const { input, file, response_format: format } = given[map] ?? {};
+    const unreadable = modality === 'asr' && format && format !== 'json' && format !== 'verbose_json';
+    return [
+      [`${map}.input`, modality === 'embedding' && input !== undefined, 'Seatrial sets this field. Use prompts.'],
+      [`${map}.file`, modality === 'asr' && file !== undefined, 'Seatrial sets this field. Use dataset.'],
+      [`${map}.response_format`, unreadable, 'Transcripts are read from json or verbose_json.'],
+    ];
+  });
+}
+
 export const modalityChecks = (point: ScenarioPoint): Check[] => [
   ...keyChecks(point),
   ...datasetChecks(point),
   ...mediaChecks(point),
+  ...fieldChecks(point),
 ];
 
 const carriers: Record<MediaKind | 'image URL', Api[]> = {

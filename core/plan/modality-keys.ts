@@ -1,10 +1,8 @@
 import { z } from 'zod';
 import { modalities } from '../grid/scenario.js';
+import { MAX_SECONDS, MAX_SIDE, MIN_SECONDS, MIN_SIDE } from '../media.js';
 import { graderSchema, normaliserNames } from '../quality/spec.js';
 import { amount, asNumber, axis, expected, field, keys, oneOf, text, whole } from './values.js';
-
-export const MAX_SIDE = 8192;
-export const MAX_SECONDS = 1800;
 
 const word = (value: unknown) => (typeof value === 'string' ? value.trim().toLowerCase() : value);
 
@@ -51,12 +49,12 @@ const size = field(
       .exec(`${word(value)}`)
       ?.slice(1)
       .map(Number);
-    return sides?.every((side) => side >= 1 && side <= MAX_SIDE) ? sides.join('x') : undefined;
+    return sides?.every((side) => side >= MIN_SIDE && side <= MAX_SIDE) ? sides.join('x') : undefined;
   },
-  (value) => expected(`a width and a height of up to ${MAX_SIDE} pixels, such as 1024x768`, value),
+  (value) => expected(`a width and a height from ${MIN_SIDE} to ${MAX_SIDE} pixels, such as 1024x768`, value),
 );
 
-const side = axis(spreadOf(whole(1, MAX_SIDE)));
+const side = axis(spreadOf(whole(MIN_SIDE, MAX_SIDE)));
 const distinct = axis(whole(1, 1_000_000));
 
 const images = z.strictObject(
@@ -87,12 +85,12 @@ function hertz(value: unknown): unknown {
 }
 
 const seconds = field(
-  [{ type: 'number', minimum: 0.1, maximum: MAX_SECONDS }],
+  [{ type: 'number', minimum: MIN_SECONDS.wav, maximum: MAX_SECONDS }],
   (value) => {
     const number = asNumber(typeof value === 'string' ? value.replace(/ ?s$/i, '') : value);
-    return typeof number === 'number' && number >= 0.1 && number <= MAX_SECONDS ? number : undefined;
+    return typeof number === 'number' && number >= MIN_SECONDS.wav && number <= MAX_SECONDS ? number : undefined;
   },
-  (value) => expected(`a number of seconds from 0.1 to ${MAX_SECONDS}`, value),
+  (value) => expected(`a number of seconds from ${MIN_SECONDS.wav} to ${MAX_SECONDS}`, value),
 );
 
 const sampleRate = numberAmong([8000, 16_000, 22_050, 24_000, 32_000, 44_100, 48_000], 'a rate in Hz', hertz);

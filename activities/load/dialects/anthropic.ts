@@ -1,4 +1,5 @@
 import { bearer, type Dialect, forcing, type Heard, type Json, listOf } from './dialect.js';
+import { withParts } from './parts.js';
 
 /** The API has no default cap. */
 const DEFAULT_MAX_TOKENS = 4096;
@@ -31,7 +32,18 @@ export const anthropic: Dialect = {
     ...forcing(ask),
     ...ask.sampling,
     system: ask.messages.flatMap(({ role, content }) => (role === 'system' ? content : [])).join('\n') || undefined,
-    messages: ask.messages.filter(({ role }) => role !== 'system'),
+    messages: withParts(
+      ask.messages.filter(({ role }) => role !== 'system'),
+      {
+        text: (text) => ({ type: 'text', text }),
+        media: (image) => ({
+          type: 'image',
+          source: image.url
+            ? { type: 'url', url: image.url }
+            : { type: 'base64', media_type: image.mime, data: ask.base64(image) },
+        }),
+      },
+    ),
   }),
   read(frame, heard) {
     const { type, usage } = frame;

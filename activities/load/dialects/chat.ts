@@ -1,5 +1,17 @@
-import { bearer, type Dialect, type Heard, type Json, listOf } from './dialect.js';
+import { type Ask, bearer, type Dialect, type Heard, type Json, listOf } from './dialect.js';
 import { openAiBody, readEnvelope } from './openai.js';
+import { extensionOf, urlOf, withParts } from './parts.js';
+
+const messagesOf = (ask: Ask) =>
+  withParts(ask.messages, {
+    text: (text) => ({ type: 'text', text }),
+    media(media) {
+      if (media.kind === 'image') return { type: 'image_url', image_url: { url: urlOf(media, ask) } };
+      // OpenAI takes audio only inline; a URL is vLLM's extension.
+      if (media.url) return { type: 'audio_url', audio_url: { url: media.url } };
+      return { type: 'input_audio', input_audio: { data: ask.base64(media), format: extensionOf(media) } };
+    },
+  });
 
 function readMessage(message: Json, heard: Heard): void {
   // Routers send the same reasoning under several keys.
@@ -22,7 +34,7 @@ export const chat: Dialect = {
   path: '/v1/chat/completions',
   framing: 'events',
   headers: bearer,
-  body: (ask) => ({ ...openAiBody(ask), messages: ask.messages }),
+  body: (ask) => ({ ...openAiBody(ask), messages: messagesOf(ask) }),
   read(frame, heard) {
     for (const choice of listOf(frame.choices)) {
       const message = choice?.delta ?? choice?.message;

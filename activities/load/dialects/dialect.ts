@@ -1,6 +1,21 @@
+import type { MediaKind } from '../../../core/media.js';
+import type { WireRequest } from '../wire/connection.js';
+
+/** An image or a clip, after `at` characters of its message: a URL to pass on, or its base64 in pieces. */
+export interface Media {
+  kind: MediaKind;
+  at: number;
+  url?: string;
+  mime?: string;
+  pieces?: Uint8Array[];
+  /** As a row names a local file, which is read when its request is built. */
+  path?: string;
+}
+
 export interface Message {
   role: 'system' | 'user' | 'assistant';
   content: string;
+  media?: Media[];
 }
 
 /** Body fields that some servers need and others refuse. */
@@ -18,6 +33,8 @@ export interface Ask {
   context?: number;
   /** Those that this server takes. */
   fields: readonly Field[];
+  /** What to write where the base64 belongs. The bytes are put in its place, and never pass through a string. */
+  base64(media: Media): string;
 }
 
 /** `a` is the answer, `r` reasoning and `t` a tool call. */
@@ -37,6 +54,10 @@ export interface Heard {
   output(kind: OutputKind, text: unknown): void;
   /** The reasoning that is streamed only summarises what was generated. */
   summarised(): void;
+  /** A reply that comes whole held this many transcripts, images or embeddings. `image` is one, in base64. */
+  results(count: number, image?: string): undefined;
+  /** It was JSON, but not what was asked for. */
+  lacks(what: string, reply: unknown): void;
   usage(usage: Usage): void;
   provider(name: unknown): void;
   /** The generation ended for this reason. Usage may follow. */
@@ -56,8 +77,12 @@ export interface Dialect {
   framing: 'events' | 'lines';
   /** The least output cap that the API takes. */
   minTokens?: number;
+  /** The longest reply that comes whole, if it is not that of a frame. */
+  maxChars?: number;
   headers(apiKey: string | undefined): Record<string, string>;
   body(ask: Ask): Record<string, unknown>;
+  /** Makes the request from its fields, if it is not JSON. */
+  pack?(fields: Record<string, unknown>, messages: Message[]): Omit<WireRequest, 'path'>;
   /** Reads one frame of a stream, or the whole of a reply that was not streamed. */
   read(frame: Json, heard: Heard): void;
 }

@@ -4,11 +4,11 @@ export const ollama: Dialect = {
   path: '/api/chat',
   framing: 'lines',
   headers: bearer,
-  body: ({ model, streaming, maxTokens, context, sampling, messages }) => ({
+  body: ({ model, streaming, maxTokens, context, sampling, messages, base64 }) => ({
     model,
     stream: streaming,
     options: { num_predict: maxTokens, num_ctx: context, ...sampling },
-    messages,
+    messages: messages.map(({ role, content, media }) => ({ role, content, images: media?.map(base64) })),
   }),
   read(frame, heard) {
     const { message } = frame;

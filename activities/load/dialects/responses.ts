@@ -1,4 +1,5 @@
 import { bearer, type Dialect, forcing, type Heard, type Json, listOf, type OutputKind } from './dialect.js';
+import { urlOf, withParts } from './parts.js';
 
 const deltaKinds = new Map<string, OutputKind>([
   ['response.output_text.delta', 'a'],
@@ -45,7 +46,10 @@ export const responses: Dialect = {
     max_output_tokens: ask.maxTokens,
     ...forcing(ask),
     ...ask.sampling,
-    input: ask.messages,
+    input: withParts(ask.messages, {
+      text: (text) => ({ type: 'input_text', text }),
+      media: (image) => ({ type: 'input_image', image_url: urlOf(image, ask), detail: 'auto' }),
+    }),
   }),
   read(frame, heard) {
     const { type } = frame;

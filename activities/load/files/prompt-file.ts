@@ -1,4 +1,5 @@
-import type { Message } from '../dialects/dialect.js';
+import { mediaIn, readParts } from '../../media/row-media.js';
+import type { Media, Message } from '../dialects/dialect.js';
 import { keyOf, type RowKind, readTokens, withPlainKeys } from './rows.js';
 
 export interface OwnPrompt {
@@ -19,21 +20,27 @@ const roles = new Map<string, Message['role']>([
 
 const isObject = (value: unknown): value is object => typeof value === 'object' && value !== null;
 
+const withMedia = (message: Message, more: Media[]): Message =>
+  more.length > 0 ? { ...message, media: [...(message.media ?? []), ...more] } : message;
+
 function readMessages(name: string, list: unknown): Message[] {
   if (!Array.isArray(list)) throw new Error(`${name} must be a list`);
   const messages = list.map((entry, at) => {
     const fields = isObject(entry) ? withPlainKeys(entry) : {};
     const role = roles.get(String(fields.role ?? fields.from).toLowerCase());
-    const content = fields.content ?? fields.value;
+    const given = fields.content ?? fields.value;
+    const { content, media } = Array.isArray(given) ? readParts(given) : { content: given, media: [] };
     if (!role) throw new Error(`${name}[${at}] needs a role: system, user or assistant`);
     if (typeof content !== 'string') throw new Error(`${name}[${at}] needs its content as text`);
-    return { role, content };
+    const message = withMedia({ role, content }, [...media, ...mediaIn(fields, content.length)]);
+    if (message.media && role !== 'user') throw new Error(`${name}[${at}] has media, which only the user may send`);
+    return message;
   });
   if (!messages.some(isAsking)) throw new Error(`${name} holds nothing that the user says`);
   return messages;
 }
 
-const isAsking = ({ role, content }: Message) => role === 'user' && content.trim() !== '';
+const isAsking = ({ role, content, media }: Message) => role === 'user' && (content.trim() !== '' || !!media);
 
 /** A chat that is sent whole; answers after the user's last words are what the model is to write. */
 function fromMessages(list: unknown): OwnPrompt {
@@ -45,37 +52,51 @@ function fromMessages(list: unknown): OwnPrompt {
 function fromConversation(list: unknown): OwnPrompt {
   const all = readMessages('conversations', list);
   const asked = all.filter(isAsking);
+  if (asked.slice(1).some(({ media }) => media)) throw new Error('only the first turn may have media; use messages');
   return {
     messages: [...all.filter(({ role }) => role === 'system').slice(0, 1), ...asked.slice(0, 1)],
     followUps: asked.slice(1).map(({ content }) => content),
   };
 }
 
-function fromText(text: unknown, system?: unknown): OwnPrompt {
+function fromText(text: unknown, system?: unknown, hasMedia = false): OwnPrompt {
   if (typeof text !== 'string') throw new Error('the prompt must be text');
-  if (!text.trim()) throw new Error('the prompt is empty');
+  if (!text.trim() && !hasMedia) throw new Error('the prompt is empty');
   const opening: Message[] = typeof system === 'string' && system ? [{ role: 'system', content: system }] : [];
   return { messages: [...opening, { role: 'user', content: text }], followUps: [] };
 }
 
-function fromFields(fields: Record<string, unknown>): OwnPrompt {
+function fromFields(fields: Record<string, unknown>, hasMedia: boolean): OwnPrompt {
   if (fields.messages !== undefined) return fromMessages(fields.messages);
   if (fields.conversations !== undefined) return fromConversation(fields.conversations);
   const column = COLUMNS.map(keyOf).find((key) => key in fields);
+  if (!column && hasMedia && Object.keys(fields).length === 1) return fromText('', undefined, true);
   if (!column) throw new Error(`the row needs one of ${[...COLUMNS, 'messages', 'conversations'].join(', ')}`);
   const { instruction, input } = fields;
   // Alpaca's rows hold the task and its material apart.
   if (column === 'instruction' && instruction && input) return fromText(`${instruction}\n\n${input}`, fields.system);
-  return fromText(fields[column] ?? '', fields.system);
+  return fromText(fields[column] ?? '', fields.system, hasMedia);
+}
+
+/** A row's own `image` and `audio` follow the user's last words. */
+function fromRow(fields: Record<string, unknown>): OwnPrompt {
+  const media = mediaIn(fields, 0);
+  const { messages, followUps } = fromFields(fields, media.length > 0);
+  const ending = (last: Message) =>
+    withMedia(
+      last,
+      media.map((one) => ({ ...one, at: last.content.length })),
+    );
+  return { messages: [...messages.slice(0, -1), ...messages.slice(-1).map(ending)], followUps };
 }
 
 export const promptRows: RowKind<OwnPrompt> = {
-  columns: COLUMNS,
+  columns: [...COLUMNS, 'image', 'audio'],
   formats: ['.txt', '.jsonl', '.ndjson', '.json', '.csv', '.tsv'],
   read(value) {
     if (!isObject(value)) return fromText(value);
     const fields = withPlainKeys(value);
     const osl = fields.outputlength ?? fields.osl ?? undefined;
-    return { ...fromFields(fields), ...(osl !== undefined && { osl: readTokens('output_length', osl) }) };
+    return { ...fromRow(fields), ...(osl !== undefined && { osl: readTokens('output_length', osl) }) };
   },
 };

@@ -1,14 +1,12 @@
 import type { RequestRecord } from '../../../core/formats/record.js';
-import { requestCount, type Scenario } from '../../../core/grid/scenario.js';
+import { requestCount } from '../../../core/grid/scenario.js';
 import { arrivals } from '../../../core/load/arrivals.js';
 import { type Lane, ownsChat } from '../../../core/load/lanes.js';
 import { draw, seeded } from '../../../core/load/random.js';
 import type { Message } from '../dialects/dialect.js';
+import { works } from '../modalities/table.js';
 import { encoderFor, type Prepared } from '../request.js';
-import { ownChats } from './own.js';
-import { type Brief, charsIn, type Script, type Source } from './source.js';
-import { syntheticChats } from './synthetic.js';
-import { traceChats } from './trace.js';
+import { type Brief, charsIn, type Script } from './source.js';
 
 export interface Answered {
   record: RequestRecord;
@@ -30,12 +28,6 @@ interface History {
   /** No less than what the server may have cached of it. */
   seenTokens: number;
 }
-
-const sources: Record<Scenario['prompts']['kind'], Source> = {
-  synthetic: syntheticChats,
-  text: ownChats,
-  file: ownChats,
-};
 
 function extended(messages: Message[], { record, answer }: Answered): History {
   const seenTokens = (record.isl ?? 0) + (record.osl ?? 0);
@@ -68,6 +60,7 @@ export async function* chatsOf(brief: Brief, lane: Lane, warmup: boolean): Async
       sharedTokens: history.seenTokens + said.sharedTokens,
       promptChars: charsIn(messages),
       shape: said.shape,
+      ...said.facts,
       ...(turns > 1 && { chat, turn }),
     };
     const next = (answered: Answered) => {
@@ -90,10 +83,11 @@ export async function* chatsOf(brief: Brief, lane: Lane, warmup: boolean): Async
 
   let left = warmup ? scenario.warmup : (requestCount(scenario) ?? Infinity);
   let chat = 0;
-  for await (const script of (scenario.trace ? traceChats : sources[scenario.prompts.kind])(brief, warmup)) {
+  for await (const script of works[scenario.modality].source(brief, warmup)) {
     const atMs = warmup ? 0 : (script.atMs ?? arrival?.() ?? 0);
     if (left <= 0 || atMs >= (scenario.durationMs ?? Infinity)) return;
     if (ownsChat(lane, chat, scenario.concurrency)) {
+      if (script.load) await script.load();
       yield stepOf(script, chat, 0, Math.min(turns, left), { messages: [], tokens: 0, seenTokens: 0 }, atMs);
     }
     left -= turns;

@@ -21,6 +21,7 @@ export async function* ownChats(brief: Brief, warmup: boolean): AsyncIterable<Sc
   let chat = 0;
 
   const scriptOf = (turns: typeof said, serial: number): Script => ({
+    media: turns.flatMap(({ messages }) => messages.flatMap(({ media = [] }) => media)),
     turn(turn) {
       const random = seeded(seed, 'own', serial, turn);
       const { messages = [], osl } = turns[turn] ?? {};

@@ -1,12 +1,21 @@
+import type { RequestRecord } from '../../../core/formats/record.js';
 import type { OutputSize } from '../../../core/load/sizes.js';
 import type { Ruler } from '../../../core/load/text.js';
-import type { Field, Message } from '../dialects/dialect.js';
+import type { Stock } from '../../media/attach.js';
+import type { Field, Media, Message } from '../dialects/dialect.js';
 import type { LoadJob } from '../job.js';
 
 /** A job, with what was learnt about its server. */
 export interface Brief extends LoadJob {
   fields: readonly Field[];
   ruler: Ruler;
+  /** For a modality that sends media. */
+  stock?: Stock;
+}
+
+export function stockOf({ stock }: Brief): Stock {
+  if (!stock) throw new Error('No media were encoded for this trial.');
+  return stock;
 }
 
 /** What the user says in one turn. */
@@ -18,11 +27,18 @@ export interface Turn {
   /** Those of them that other requests may also have. */
   sharedTokens: number;
   shape?: string;
+  facts?: Pick<RequestRecord, 'row' | 'reference' | 'audioSeconds'>;
 }
+
+export const NO_OUTPUT: OutputSize = { maxTokens: undefined, force: false };
 
 export interface Script {
   /** When it starts, if the source and not the scenario's rate decides. */
   atMs?: number;
+  /** Those of the user's rows that it was made from. */
+  media?: Media[];
+  /** Reads the files that its turns send. */
+  load?(): Promise<unknown>;
   /** Called only for a lane's own chats, so any costly work belongs here. `history` is the chat's tokens so far. */
   turn(turn: number, history: number): Turn;
 }

@@ -13,3 +13,10 @@ export async function* storedRows<T>({ inputPaths }: LoadJob, { name, sha256 }: 
     yield row;
   }
 }
+
+/** The rows of the scenario's data set, each with its number. */
+export async function* datasetOf<T>(job: LoadJob, kind: RowKind<T>) {
+  const { dataset } = job.scenario;
+  let row = 0;
+  for await (const { value } of dataset ? storedRows(job, dataset, kind) : []) yield { row: row++, value };
+}

@@ -65,12 +65,12 @@ function events(frames: Frames): Framer {
 
 const lines = (frames: Frames): Framer => byLines((line) => line.trim() && frames.frame(line), frames);
 
-function whole(frames: Frames): Framer {
+function whole(frames: Frames, maxChars = MAX_FRAME_CHARS): Framer {
   let all = '';
   return {
     feed(text) {
       all += text;
-      if (all.length > MAX_FRAME_CHARS) frames.oversized();
+      if (all.length > maxChars) frames.oversized();
     },
     end: () => frames.frame(all),
   };
@@ -79,5 +79,5 @@ function whole(frames: Frames): Framer {
 /** Goes by the reply's first character, since servers mislabel streams and some ignore `stream` altogether. */
 export function framerFor(first: string, dialect: Dialect, streaming: boolean, frames: Frames): Framer {
   if (first !== '{') return events(frames);
-  return dialect.framing === 'lines' && streaming ? lines(frames) : whole(frames);
+  return dialect.framing === 'lines' && streaming ? lines(frames) : whole(frames, dialect.maxChars);
 }

@@ -25,6 +25,8 @@ function soleOutput(dialect: Dialect, frame: string): { kind: OutputKind; text: 
       output: (kind, text) => typeof text === 'string' && text && outputs.push({ kind, text }),
       provider() {},
       summarised: other,
+      results: () => void other(),
+      lacks: other,
       usage: other,
       finish: other,
       close: other,

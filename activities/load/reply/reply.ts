@@ -29,6 +29,8 @@ export class Reply implements Heard {
   readonly gapsUs: number[] = [];
   outputChars = 0;
   isSummarised = false;
+  items: number | undefined;
+  image: string | undefined;
   /** Empty unless the text is kept. */
   readonly text: Record<OutputKind, string> = { a: '', r: '', t: '' };
 
@@ -54,6 +56,14 @@ export class Reply implements Heard {
     if (this.frameKind !== 'a') this.frameKind = kind;
     this.outputChars += text.length;
     if (this.keepText) this.text[kind] += text;
+  }
+
+  results(count: number, image?: string): undefined {
+    [this.frameKind, this.items, this.image] = ['a', count, image];
+  }
+
+  lacks(what: string, reply: unknown): void {
+    this.fail('malformed', `the reply is not ${what}: ${wordsOf(reply)}`);
   }
 
   /** A frame that had any output is one chunk. */

@@ -1,7 +1,7 @@
 import type { Scenario } from '../../../core/grid/scenario.js';
 import type { Field, Json, Message } from '../dialects/dialect.js';
-import { dialects } from '../dialects/index.js';
 import type { Target } from '../job.js';
+import { dialectFor } from '../modalities/table.js';
 import { ReplyReader } from '../reply/reader.js';
 import { Reply } from '../reply/reply.js';
 import { encoderFor } from '../request.js';
@@ -33,7 +33,7 @@ export interface Caller {
 export function callerFor(target: Target, scenario: Scenario, bounds: Bounds): Caller {
   const { signal, permitUntilMs = () => Infinity } = bounds;
   const route = routeTo(target);
-  const dialect = dialects[target.api];
+  const dialect = dialectFor(target, scenario);
 
   async function call(request: WireRequest, receiver: ReplyReader, timeoutMs: number): Promise<void> {
     signal.throwIfAborted();

@@ -2,6 +2,7 @@ import type { Scenario } from '../../../core/grid/scenario.js';
 import type { Ruler } from '../../../core/load/text.js';
 import type { Field } from '../dialects/dialect.js';
 import type { Target } from '../job.js';
+import { works } from '../modalities/table.js';
 import { now } from '../wire/clock.js';
 import { loadTokenizer, type Tokenizer } from './tokenizer.js';
 
@@ -39,8 +40,11 @@ const notes = memory<Notes>();
 const tokenizers = memory<Promise<Tokenizer>>();
 
 /** The key holds all that could change which fields are refused or how long the template is. */
-export const notesOn = (target: Target, { streaming, sampling, body, adapter }: Scenario): Notes =>
-  notes.recall(JSON.stringify([target, streaming, sampling, body, adapter]), () => ({}));
+export const notesOn = (target: Target, { modality, streaming, sampling, body, adapter }: Scenario): Notes =>
+  notes.recall(
+    JSON.stringify([target, works[modality].dialect && modality, streaming, sampling, body, adapter]),
+    () => ({}),
+  );
 
 /** A failure is remembered too, or every trial would wait for a hub that cannot be reached. */
 export const tokenizerNamed = (name: string, signal: AbortSignal): Promise<Tokenizer> =>

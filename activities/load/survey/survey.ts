@@ -4,6 +4,7 @@ import type { Scenario } from '../../../core/grid/scenario.js';
 import type { Ruler } from '../../../core/load/text.js';
 import type { Field } from '../dialects/dialect.js';
 import type { Target } from '../job.js';
+import { works } from '../modalities/table.js';
 import { userSays } from '../prompts/source.js';
 import { isRefusal } from '../totals.js';
 import { type Bounds, type Caller, callerFor } from './caller.js';
@@ -96,6 +97,7 @@ export async function survey(
   scenario: Scenario,
   bounds: Bounds,
 ): Promise<Survey | { refusal: Failure }> {
+  if (works[scenario.modality].greeting) return { fields: [], ruler: GUESS };
   const { signal } = bounds;
   const caller = callerFor(target, scenario, bounds);
   const notes = notesOn(target, scenario);

@@ -106,7 +106,7 @@ export async function runLane(job: LaneJob, control: LaneControl): Promise<Audit
     clearInterval(watch);
     session.pool.close();
     for (const made of session.supplies) made.close();
-    outbox.flush();
+    outbox.finish();
   }
   if (lapsed) throw new Error(LAPSED);
   return audit;

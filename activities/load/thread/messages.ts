@@ -17,11 +17,12 @@ export interface LaneJob {
   recount: boolean;
 }
 
-/** A record whose tokens are still estimates, with the texts that the server did not count. */
+/** A record that is finished after the trial: with the texts that the server did not count, or an image to shrink. */
 export interface Uncounted {
   record: RequestRecord;
   prompt?: string[];
   output?: string;
+  image?: string;
 }
 
 export type ToThread = { type: 'prepare'; job: LaneJob } | { type: 'start'; at: number } | { type: 'stop' };

@@ -5,16 +5,20 @@ import { addRecord, noTotals } from '../totals.js';
 import type { Batch, Uncounted } from './messages.js';
 
 const BATCH_CHARS = 65_536;
+const THUMBNAILS = 4;
 
 export interface Outbox {
   add(record: RequestRecord, request: Prepared, reply: Reply): void;
   flush(refusal?: Failure): void;
+  /** Also hands on the images that were held back, which are too large to copy while streams are read. */
+  finish(): void;
 }
 
 function uncountedOf(record: RequestRecord, { messages, facts }: Prepared, { counts, text }: Reply): Uncounted {
   return {
     record,
-    prompt: (counts.input ?? facts.askedIsl) ? undefined : messages.map(({ content }) => content),
+    prompt:
+      (counts.input ?? facts.askedIsl) || record.isl === undefined ? undefined : messages.map(({ content }) => content),
     output: counts.output ? undefined : text.r + text.a + text.t,
   };
 }
@@ -24,6 +28,7 @@ export function createOutbox(recount: boolean, post: (batch: Batch) => void): Ou
   const totals = noTotals();
   let records = '';
   let uncounted = '';
+  const pictured: Uncounted[] = [];
 
   function flush(refusal?: Failure): void {
     if (records || uncounted || refusal) post({ records, uncounted, totals, refusal });
@@ -33,11 +38,16 @@ export function createOutbox(recount: boolean, post: (batch: Batch) => void): Ou
   return {
     add(record, request, reply) {
       addRecord(totals, record);
-      if (recount && record.tokenSource === 'estimate')
+      if (reply.image && !record.warmup && pictured.length < THUMBNAILS) pictured.push({ record, image: reply.image });
+      else if (recount && record.tokenSource === 'estimate' && record.osl !== undefined)
         uncounted += `${JSON.stringify(uncountedOf(record, request, reply))}\n`;
       else records += `${JSON.stringify(record)}\n`;
       if (records.length + uncounted.length > BATCH_CHARS) flush();
     },
     flush,
+    finish() {
+      for (const entry of pictured.splice(0)) uncounted += `${JSON.stringify(entry)}\n`;
+      flush();
+    },
   };
 }

@@ -1,4 +1,5 @@
 import type { RequestRecord } from '../../../core/formats/record.js';
+import { redact } from '../../../core/secrets.js';
 import { CHARS_PER_TOKEN } from '../prompts/source.js';
 import type { Reply } from '../reply/reply.js';
 import type { Facts } from '../request.js';
@@ -34,6 +35,15 @@ function tokensOf(reply: Reply, facts: Facts): Partial<RequestRecord> {
     hiddenTokens: hidden > 0 ? hidden : undefined,
     cachedTokens: cached,
   };
+}
+
+const KEPT_CHARS = 2 ** 18;
+
+/** Of a very long answer both ends are kept, since graders look at the last as much as at the first. */
+export function keptText({ failure, text: { a } }: Reply, secrets: readonly string[]): string | undefined {
+  if (failure && failure.kind !== 'empty') return undefined;
+  const text = redact(a, secrets);
+  return text.length > KEPT_CHARS ? `${text.slice(0, KEPT_CHARS / 2)} … ${text.slice(-KEPT_CHARS / 2)}` : text;
 }
 
 export function recordOf(reply: Reply, facts: Facts, { index, warmup, dueAt, zero }: Place): RequestRecord {

@@ -1,4 +1,4 @@
-import { dialects } from '../dialects/index.js';
+import { dialectFor, works } from '../modalities/table.js';
 import { ReplyReader } from '../reply/reader.js';
 import { Reply } from '../reply/reply.js';
 import { isRefusal } from '../totals.js';
@@ -8,7 +8,7 @@ import { bump, count } from './board.js';
 import type { Driver } from './loops.js';
 import type { LaneJob } from './messages.js';
 import type { Outbox } from './outbox.js';
-import { recordOf } from './record.js';
+import { keptText, recordOf } from './record.js';
 
 /**
  * A trial stops when this many requests, the first that were sent, have all been refused. Going by the first replies
@@ -27,11 +27,12 @@ export interface Station {
 export function senderFor({ job, pool, outbox, maySend }: Station, auditor?: Auditor): Driver['send'] {
   const { board, zero, recount } = job;
   const { target, scenario } = job.brief;
-  const dialect = dialects[target.api];
+  const dialect = dialectFor(target, scenario);
+  const { amend, keepsText } = works[scenario.modality];
   const warmup = !auditor;
 
   return async (request, { dueAt, readyAt }) => {
-    const reply = new Reply(target.secrets, recount || scenario.turns > 1);
+    const reply = new Reply(target.secrets, keepsText || recount || scenario.turns > 1);
     let index = -1;
     let amongFirst = false;
     const sent = await pool.exchange({
@@ -50,6 +51,8 @@ export function senderFor({ job, pool, outbox, maySend }: Station, auditor?: Aud
 
     if (readyAt !== undefined) auditor?.sendLag(reply.sentAt - readyAt - sent.connectMs);
     const record = recordOf(reply, request.facts, { index, warmup, dueAt, zero });
+    if (amend) Object.assign(record, amend(record, reply));
+    if (keepsText && !warmup) record.text = keptText(reply, target.secrets);
     outbox.add(record, request, reply);
     if (!record.error) bump(board, 'ok');
     else if (amongFirst && isRefusal(record.error)) {

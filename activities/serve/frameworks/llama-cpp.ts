@@ -13,6 +13,7 @@ const spelling: Spelling = {
     cram: 'cache-ram',
     ctk: 'cache-type-k',
     ctv: 'cache-type-v',
+    embedding: 'embeddings',
     fa: 'flash-attn',
     hf: 'hf-repo',
     hft: 'hf-token',
@@ -29,6 +30,8 @@ const spelling: Spelling = {
   offWhenAbsent: /^(mlock|metrics|swa-full|cpu-moe|embeddings?|verbose)$/,
 };
 
+const MAX_EMBEDDED_TOKENS = 8192;
+
 /** A comma would split the name into several. */
 const aliasOf = ({ model }: { model: string }): string => model.replaceAll(',', '_');
 
@@ -38,6 +41,9 @@ function flags({ deployment, address, port, file, sharedCores }: Setup): Flag[] 
   const slots = isCount(given) ? given : slotsFor(deployment);
   const kvCache = kvCacheOf(deployment);
   const tag = canonical(precision) === 'auto' || model.includes(':') ? '' : `:${ggufWord(precision).toUpperCase()}`;
+  // A text is embedded in one physical batch, and the server refuses one that is longer.
+  const embeds = paramValue(params, 'embeddings', spelling) === true;
+  const batch = embeds ? Math.min(slotContext(deployment, slots), MAX_EMBEDDED_TOKENS) : undefined;
   return [
     { name: 'model', value: file, from: 'model' },
     { name: 'hf-repo', value: file ? undefined : model + tag, from: 'model' },
@@ -46,6 +52,8 @@ function flags({ deployment, address, port, file, sharedCores }: Setup): Flag[] 
     { name: 'port', value: port, from: 'port' },
     { name: 'parallel', value: slots },
     { name: 'ctx-size', value: slots * slotContext(deployment, slots), from: context ? 'context' : undefined },
+    { name: 'batch-size', value: batch },
+    { name: 'ubatch-size', value: batch },
     { name: 'cache-type-k', value: kvCache && ggufWord(kvCache), from: 'kvCache' },
     { name: 'cache-type-v', value: kvCache && ggufWord(kvCache), from: 'kvCache' },
     { name: 'split-mode', value: tensorParallel > 1 ? 'tensor' : undefined, from: 'tensorParallel' },

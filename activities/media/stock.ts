@@ -1,0 +1,94 @@
+import { probit } from 'simple-statistics';
+import { type Audio, type Images, requestCount, type Spread } from '../../core/grid/scenario.js';
+import { seeded } from '../../core/load/random.js';
+import { MAX_SECONDS, MAX_SIDE, MIN_SECONDS, MIN_SIDE, syntheticBytes } from '../../core/media.js';
+import type { LoadJob } from '../load/job.js';
+import type { Stock } from './attach.js';
+import { type Template, templateOf } from './stamp.js';
+import { storedMedia } from './stored.js';
+
+/** Enough files to follow a spread of sizes or to show many sources, while their memory stays bounded. */
+const MOST_TEMPLATES = 64;
+const FEWEST_FOR_A_SPREAD = 4;
+const BUDGET_BYTES = 48 * 2 ** 20;
+const TEMPLATES_OF_ONE_SIZE = 4;
+
+const fixed = (mean: number): Spread => ({ mean, stddev: 0 });
+const STAND_INS = {
+  images: { width: fixed(512), height: fixed(512), format: 'jpeg', count: 1 },
+  audio: { seconds: fixed(2), sampleRate: 16_000, depth: 16, channels: 1, format: 'wav', count: 1 },
+} as const;
+
+function shuffled<Item>(items: Item[], ...labels: (string | number)[]): Item[] {
+  const random = seeded(...labels);
+  return items
+    .map((item) => ({ item, place: random() }))
+    .sort((a, b) => a.place - b.place)
+    .map(({ item }) => item);
+}
+
+/** Evenly spaced quantiles, scaled so that even a few have the spread's own mean and deviation. */
+function sizesOf({ mean, stddev }: Spread, count: number, least: number, most: number): number[] {
+  const scores = Array.from({ length: count }, (_, at) => probit((at + 0.5) / count));
+  const scale = Math.sqrt(scores.reduce((sum, score) => sum + score ** 2, 0) / count) || 1;
+  return scores.map((score) => Math.max(least, Math.min(most, mean + (stddev * score) / scale)));
+}
+
+function templatesNeeded({ scenario }: LoadJob, spec: Images | Audio, varies: boolean): number {
+  const one = { ...spec, count: 1 };
+  const affordable = Math.floor(BUDGET_BYTES / syntheticBytes('width' in one ? { images: one } : { audio: one }));
+  const sent = Math.min(spec.distinct ?? Infinity, (requestCount(scenario) ?? Infinity) * spec.count);
+  const wanted = varies
+    ? Math.max(FEWEST_FOR_A_SPREAD, Math.min(MOST_TEMPLATES, affordable))
+    : Math.min(TEMPLATES_OF_ONE_SIZE, affordable);
+  return Math.max(1, Math.min(sent, wanted));
+}
+
+async function imageTemplates(job: LoadJob, images: Images, signal: AbortSignal): Promise<Template[]> {
+  const { encodeImage } = await import('./images.js');
+  const { seed, salt } = job;
+  const sources = shuffled([...(await storedMedia(job, images.source)).values()], seed, 'sources');
+  const count = templatesNeeded(job, images, images.width.stddev + images.height.stddev > 0 || sources.length > 1);
+  const [widths = [], heights = []] = (['width', 'height'] as const).map((side) =>
+    shuffled(sizesOf(images[side], count, MIN_SIDE, MAX_SIDE).map(Math.round), seed, side),
+  );
+  const templates: Template[] = [];
+  for (const [at, width] of widths.entries()) {
+    signal.throwIfAborted();
+    const source = sources[at % sources.length]?.localPath;
+    const picture = { width, height: heights[at] ?? width, label: `${salt} ${at}`, source };
+    templates.push(templateOf(await encodeImage(images.format, picture)));
+  }
+  return templates;
+}
+
+async function audioTemplates(job: LoadJob, audio: Audio, signal: AbortSignal): Promise<Template[]> {
+  const { encodeAudio } = await import('./audio.js');
+  const lengths = sizesOf(
+    audio.seconds,
+    templatesNeeded(job, audio, audio.seconds.stddev > 0),
+    MIN_SECONDS[audio.format],
+    MAX_SECONDS,
+  );
+  const templates: Template[] = [];
+  for (const [at, seconds] of shuffled(lengths, job.seed, 'seconds').entries()) {
+    signal.throwIfAborted();
+    templates.push(templateOf(await encodeAudio(audio.format, { ...audio, seconds, label: `${job.salt} ${at}` })));
+  }
+  return templates;
+}
+
+/** Encodes all that a trial's synthetic media are made from, and what stands in for the user's own in warm-up. */
+export async function stockFor(job: LoadJob, signal: AbortSignal): Promise<Stock> {
+  const { images, audio, prompts, warmup } = job.scenario;
+  const warming = prompts.kind === 'file' && warmup > 0;
+  const one = { ...job, salt: `${job.salt} stand-in`, scenario: { ...job.scenario, requests: 1 } };
+  return {
+    image: images ? await imageTemplates(job, images, signal) : [],
+    audio: audio ? await audioTemplates(job, audio, signal) : [],
+    standIns: {
+      image: warming ? await imageTemplates(one, STAND_INS.images, signal) : [],
+      audio: warming ? await audioTemplates(one, STAND_INS.audio, signal) : [],
+    },
+  };
+}
