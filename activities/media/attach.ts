@@ -1,21 +1,20 @@
-import { open } from 'node:fs/promises';
+import { readFileSync } from 'node:fs';
 import type { Scenario } from '../../core/grid/scenario.js';
 import type { MediaKind } from '../../core/media.js';
 import type { Media } from '../load/dialects/dialect.js';
 import { type Format, SERIAL_BITS, stamped, type Template } from './stamp.js';
-import type { LocalMedia } from './stored.js';
+import { mediaAt } from './stored.js';
 
 type Templates = Record<MediaKind, Template[]>;
 
 /** All that was encoded for a trial. `standIns` take the place of the user's own media in warm-up. */
 export interface Stock extends Templates {
   standIns: Templates;
+  /** The user's files, by the paths that rows name them with. */
+  own: Map<string, { mime: string; base64Path: string }>;
 }
 
 const mimes: Record<Format, string> = { png: 'image/png', jpeg: 'image/jpeg', wav: 'audio/wav', mp3: 'audio/mpeg' };
-
-/** A multiple of three, so that the pieces join, and small enough that streams are read between them. */
-const SLICE_BYTES = 3 * 2 ** 16;
 
 /** Warm-up counts serials down from the last, so that it puts nothing measured in a cache. */
 function nth(templates: Template[], kind: MediaKind, number: number, fromLast: boolean, at: number): Media {
@@ -39,16 +38,15 @@ export function syntheticMedia(stock: Stock, scenario: Scenario, chat: number, w
 export const standIn = ({ standIns }: Stock, kind: MediaKind, serial: number, at = 0): Media =>
   nth(standIns[kind], kind, serial, false, at);
 
-export async function base64Of({ localPath }: LocalMedia): Promise<Uint8Array[]> {
-  const file = await open(localPath);
-  const pieces: Uint8Array[] = [];
-  try {
-    const buffer = Buffer.allocUnsafe(SLICE_BYTES);
-    for (let { bytesRead } = await file.read(buffer); bytesRead > 0; { bytesRead } = await file.read(buffer)) {
-      pieces.push(Buffer.from(buffer.toString('base64', 0, bytesRead), 'latin1'));
-    }
-    return pieces;
-  } finally {
-    await file.close();
-  }
+/** The file is read when its request is built and not kept, so that a request in waiting holds one copy of it. */
+export function ownMedia({ own }: Stock, media: Media): Media {
+  if (media.path === undefined) return media;
+  const { mime, base64Path } = mediaAt(own, media.path);
+  return {
+    ...media,
+    mime,
+    get pieces() {
+      return [readFileSync(base64Path)];
+    },
+  };
 }

@@ -1,11 +1,15 @@
+import { readFile, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { probit } from 'simple-statistics';
 import { type Audio, type Images, requestCount, type Spread } from '../../core/grid/scenario.js';
 import { seeded } from '../../core/load/random.js';
 import { MAX_SECONDS, MAX_SIDE, MIN_SECONDS, MIN_SIDE, syntheticBytes } from '../../core/media.js';
+import { promptRows } from '../load/files/prompt-file.js';
 import type { LoadJob } from '../load/job.js';
+import { storedRows } from '../load/prompts/stored.js';
 import type { Stock } from './attach.js';
 import { type Template, templateOf } from './stamp.js';
-import { storedMedia } from './stored.js';
+import { mediaAt, storedMedia } from './stored.js';
 
 /** Enough files to follow a spread of sizes or to show many sources, while their memory stays bounded. */
 const MOST_TEMPLATES = 64;
@@ -78,7 +82,29 @@ async function audioTemplates(job: LoadJob, audio: Audio, signal: AbortSignal): 
   return templates;
 }
 
-/** Encodes all that a trial's synthetic media are made from, and what stands in for the user's own in warm-up. */
+/** Writes the base64 of each file that the trial may send beside its records, and so into its scratch folder. */
+async function ownFiles(job: LoadJob, signal: AbortSignal): Promise<Stock['own']> {
+  const { prompts, dataset } = job.scenario;
+  const own: Stock['own'] = new Map();
+  if (dataset || prompts.kind !== 'file' || !prompts.file.media) return own;
+  const stored = await storedMedia(job, prompts.file);
+  // The last chat takes rows for all its turns, even if the count cuts it short.
+  let rowsLeft = (requestCount(job.scenario) ?? Infinity) + job.scenario.turns - 1;
+  for await (const { value } of storedRows(job, prompts.file, promptRows)) {
+    for (const { path } of value.messages.flatMap(({ media = [] }) => media)) {
+      if (path === undefined || own.has(path)) continue;
+      signal.throwIfAborted();
+      const { mime, sha256, localPath } = mediaAt(stored, path);
+      const base64Path = join(dirname(job.recordsPath), `${sha256}.base64`);
+      await writeFile(base64Path, await readFile(localPath, 'base64'), 'latin1');
+      own.set(path, { mime, base64Path });
+    }
+    if (--rowsLeft === 0) break;
+  }
+  return own;
+}
+
+/** Encodes all the media that a trial sends, or what they are made from. */
 export async function stockFor(job: LoadJob, signal: AbortSignal): Promise<Stock> {
   const { images, audio, prompts, warmup } = job.scenario;
   const warming = prompts.kind === 'file' && warmup > 0;
@@ -86,6 +112,7 @@ export async function stockFor(job: LoadJob, signal: AbortSignal): Promise<Stock
   return {
     image: images ? await imageTemplates(job, images, signal) : [],
     audio: audio ? await audioTemplates(job, audio, signal) : [],
+    own: await ownFiles(job, signal),
     standIns: {
       image: warming ? await imageTemplates(one, STAND_INS.images, signal) : [],
       audio: warming ? await audioTemplates(one, STAND_INS.audio, signal) : [],

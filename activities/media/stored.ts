@@ -4,7 +4,7 @@ import type { InputFile } from '../../core/grid/scenario.js';
 import { mediaIndexSchema, type StoredMedia } from '../../core/media.js';
 import type { LoadJob } from '../load/job.js';
 
-export type LocalMedia = StoredMedia & { localPath: string };
+type LocalMedia = StoredMedia & { localPath: string };
 
 /** The media that an input file names, by the paths that it names them with. */
 export async function storedMedia({ inputPaths }: LoadJob, file?: InputFile): Promise<Map<string, LocalMedia>> {
@@ -18,7 +18,7 @@ export async function storedMedia({ inputPaths }: LoadJob, file?: InputFile): Pr
   return new Map(files.map(({ path, ...media }) => [path, { ...media, localPath: pathOf(media) }]));
 }
 
-export function mediaAt(media: Map<string, LocalMedia>, path: string): LocalMedia {
+export function mediaAt<Entry>(media: Map<string, Entry>, path: string): Entry {
   const found = media.get(path);
   if (!found) throw new PermanentError(`The media file ${path} was not stored with the plan.`);
   return found;

@@ -40,6 +40,8 @@ export const IDLE_MS = 4000;
 /** How long a server may keep a response open after the reply's last frame. */
 const LINGER_MS = 250;
 const MAX_ROUND_TRIP_MS = 500;
+/** A smaller body is joined to its headers; a larger one is not worth a second copy. */
+const COPIED_BYTES = 65_536;
 
 // undici's parser is WebAssembly. Optimising it takes V8 a third of a second of CPU, just as the first trial starts,
 // and saves next to nothing on chunks this small.
@@ -155,9 +157,14 @@ export class Connection implements Dispatcher.DispatchHandler {
       this.close();
       return;
     }
-    const bytes = Buffer.concat(pieces);
+    const joined = (pieces.at(-1)?.length ?? 0) < COPIED_BYTES ? Buffer.concat(pieces) : undefined;
     const at = now();
-    socket.write(bytes);
+    if (joined) socket.write(joined);
+    else {
+      socket.cork();
+      for (const piece of pieces) socket.write(piece);
+      socket.uncork();
+    }
     current.sent = true;
     current.receiver.sent(at);
     this.expire(current, current.timeoutMs);
