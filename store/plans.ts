@@ -18,7 +18,6 @@ const declaredInputSchema = z.object({
   /** Whether a caller may give it a value other than its default. */
   settable: z.boolean(),
 });
-export type DeclaredInput = z.infer<typeof declaredInputSchema>;
 
 const storedFileSchema = z.object({
   file: inputFileSchema,

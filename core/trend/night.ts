@@ -20,7 +20,7 @@ const setupChangeSchema = z.object({
 export type SetupChange = z.infer<typeof setupChangeSchema>;
 
 /** What one campaign showed about one deployment. */
-export const findingSchema = z.object({
+const findingSchema = z.object({
   deployment: z.string(),
   /** `outlier`: one run apart from the rest. `step`: a new level, which becomes the baseline. */
   kind: z.enum(['outlier', 'step']),
