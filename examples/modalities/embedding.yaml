@@ -1,5 +1,6 @@
 # Make minilm.gguf first, with Hugging Face's `hf` and a running Ollama:
 #   hf download sentence-transformers/all-MiniLM-L6-v2 --include '*.json' --include model.safetensors --local-dir minilm
+#   rm -r minilm/1_Pooling && echo '[]' > minilm/modules.json    # Ollama misreads subfolders; params names the pooling
 #   echo 'FROM ./minilm' > Modelfile && ollama create minilm
 #   cp "$(ollama show --modelfile minilm | sed -n 's/^FROM //p')" minilm.gguf
 name: minilm
@@ -10,6 +11,7 @@ deployments:
     model: ./minilm.gguf
     framework: llama.cpp
     context: 512
+    params: { pooling: mean }
 
 workloads:
   - modality: embedding
