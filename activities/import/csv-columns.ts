@@ -26,9 +26,14 @@ export function columnOf(title: string): string | { problem: string; foreign?: b
     : { problem: `${name} must be given in ${own}, not ${unit}.` };
 }
 
-/** `8x NVIDIA H100` as its count and name. */
+const COUNT_FIRST = /^(?<count>[1-9]\d{0,4})(?: ?x | ?[×*]|x(?=[A-Z]))\s*(?<name>\S.*)$/i;
+/** Only a small x counts here: a capital one is part of names such as `Tegra X1` and `MI300X`. */
+const COUNT_LAST = /^(?<name>.*?\S)(?: \(?x|(?<=\d|GB)x| ?\(?[×*]) ?(?<count>[1-9]\d{0,4})\)?$/;
+const TIMES_LAST = /^(?<name>.*\S) \(?(?<count>[1-9]\d?)[x×]\)?$/;
+
+/** `8x NVIDIA H100` or `NVIDIA H100 x8` as its count and name. */
 export function acceleratorOf(text: string): { accelerator?: string; acceleratorCount?: number } {
-  const [, count, name] = /^([1-9]\d{0,4})(?: ?x | ?×|x(?=[A-Z]))\s*(\S.*)$/i.exec(text) ?? [];
+  const { count, name } = (COUNT_FIRST.exec(text) ?? COUNT_LAST.exec(text) ?? TIMES_LAST.exec(text))?.groups ?? {};
   return name ? { accelerator: name, acceleratorCount: Number(count) } : { accelerator: text || undefined };
 }
 

@@ -11,6 +11,9 @@ const MAX_CELL = 4000;
 const UNREAD = '(unread)';
 const REQUIRED = ['id', 'model', 'isl', 'osl'];
 const ABSENT = /^(|[-–—]|#?n\/?a|null|none|nan)$/i;
+/** A sheet holds 0 for these where they were not measured. */
+const NEVER_ZERO =
+  /^(steady\.)?((ttft|ttfa|tpot|e2e|decodeSpeed|totalSpeed)\.(?!stddev)|itl\.(avg|max)$)|^(coldStart|startup|duration)$/;
 
 type Complain = (message: string, path?: string) => void;
 
@@ -75,7 +78,7 @@ function runOf(
     } else if (isNumeric(name)) {
       const value = numberIn(name, cell, mark);
       if (typeof value !== 'number') complain(value.problem, name);
-      numbers[name] = Number(value);
+      if (value !== 0 || !NEVER_ZERO.test(name)) numbers[name] = Number(value);
     } else texts[name] = cell;
   }
   const { id = '', model = '', accelerator = '', framework, version, precision = 'auto', params = '' } = texts;

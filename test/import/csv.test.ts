@@ -66,7 +66,7 @@ test.each(
 
 test('any figure survives either decimal mark', () => {
   fc.assert(
-    fc.property(fc.nat(1e9), fc.boolean(), (hundredths, commas) => {
+    fc.property(fc.integer({ min: 1, max: 1e9 }), fc.boolean(), (hundredths, commas) => {
       const text = (hundredths / 100).toLocaleString(commas ? 'de-DE' : 'en-US', { minimumFractionDigits: 2 });
       expect(withFigure('e2e.p99', text, ';')[0].metrics).toEqual({ 'e2e.p99': hundredths / 100 });
     }),
@@ -112,4 +112,18 @@ describe('refuses, naming line and cause', () => {
   ])('%s', (_, text, message) => {
     expect(() => read(text)).toThrow(message);
   });
+});
+
+test('a latency of 0 was not measured', () => {
+  expect(read(`${HEAD}\na,m,H100,,,,1,1,1,2,0\n`)[0].metrics).toEqual({ 'throughput.requests': 2 });
+  expect(withFigure('requests.failed', 0)[0].metrics).toEqual({ 'requests.failed': 0 });
+});
+
+test.each([
+  ...['H100 x8', 'H100x8', 'H100 × 8', 'H100 (x8)', 'H100*8', 'H100 8x', '8xH100'].map((text) => [text, 'H100', 8]),
+  ['MI300X x 4', 'MI300X', 4],
+  ...['RTX 4090', 'rtx4090', 'Tegra X1', 'Arc Flex 170', 'AMD mi300x'].map((text) => [text, text, undefined]),
+])('the accelerator %s', (text, name, count) => {
+  const [{ setup }] = read(`${HEAD}\na,m,${text},,,,1,1,1,2,3\n`);
+  expect([setup.accelerator, setup.acceleratorCount]).toEqual([name, count]);
 });
