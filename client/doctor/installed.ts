@@ -40,7 +40,9 @@ async function describe(name: string, path: string): Promise<string> {
     killSignal: 'SIGKILL',
   });
   if (failed) throw new Error(`${path} does not run: ${all?.trim().split('\n')[0] || shortMessage}`);
-  return [/\d+(\.\d+)+/.exec(all.match(/.*version.*/i)?.[0] ?? all)?.[0], path].filter(Boolean).join(' at ');
+  const version = /\d+(\.\d+)+/.exec(all.match(/.*version.*/i)?.[0] ?? all)?.[0];
+  // A build that was given no version, such as conda-forge's temporal, calls itself 0.0.0.
+  return version && version !== '0.0.0' ? `${version} at ${path}` : path;
 }
 
 const managed = (name: ProgramName): Promise<Finding> =>

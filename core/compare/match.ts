@@ -34,9 +34,11 @@ function matchDeployments(a: Summary, b: Summary, pairs: Pair<string>[]): Pair<D
 }
 
 function nothingInCommon(a: Summary, b: Summary, sharedDeployments: boolean): InputError {
+  const codes = new Set(a.results.map(({ scenario }) => scenario));
+  const pairable = !sharedDeployments && b.results.some(({ scenario }) => codes.has(scenario));
   const list = (summary: Summary): string =>
-    few(summary.results.map(({ deployment, scenario }) => (sharedDeployments ? scenario : deployment)));
-  const [kind, remedy] = sharedDeployments ? ['scenarios', ''] : ['deployments', ' Name two with --pair BEFORE=AFTER.'];
+    few(summary.results.map(({ deployment, scenario }) => (pairable ? deployment : scenario)));
+  const [kind, remedy] = pairable ? ['deployments', ' Name two with --pair BEFORE=AFTER.'] : ['scenarios', ''];
   return new InputError(
     `${a.id} and ${b.id} have nothing in common. The first has the ${kind} ${list(a)}; the second has ${list(b)}.${remedy}`,
   );
