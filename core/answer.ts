@@ -1,10 +1,11 @@
-import { breakEvens } from './answer/break-even.js';
-import { type Capacity, capacitiesOf, passes, type Standing, standingsOf } from './answer/capacity.js';
-import { clip, counted, loadPhrase, obstaclePhrase, trafficPhrase, yieldPhrase } from './answer/phrases.js';
+import { type Capacity, capacitiesOf, isShownTightest, passes, type Standing, standingsOf } from './answer/capacity.js';
+import { choiceAt } from './answer/choice.js';
+import { clip, counted, loadPhrase, obstaclePhrase, yieldPhrase } from './answer/phrases.js';
 import { qualitySentences } from './answer/quality.js';
+import { searchSentences } from './answer/searches.js';
 import { distortionOf, type Findings, peakOf, qualityResults, type Series, seriesOf } from './answer/series.js';
 import { leadingPoint, type WorkingPoint, workingPoints } from './answer/working-point.js';
-import { heldBy, SPEED } from './answer/yields.js';
+import { heldBy, rankedBy, SPEED } from './answer/yields.js';
 import type { Result } from './formats/summary.js';
 import { formatNumber, formatValue } from './metrics/format.js';
 
@@ -41,7 +42,7 @@ function beyond({ series, next, unheld, search }: Capacity): string {
   if (unheld) return `Heavier loads were not held to ${unheld.join(' or ')}.`;
   if (next) {
     const again = series.points
-      .slice(series.points.indexOf(next))
+      .filter(({ load = 0 }) => load > (next.load ?? 0))
       .find((point) => passes(point) && point.result.checks.length >= next.result.checks.length);
     const recovery = again ? `, though the rules hold again at ${formatNumber(again.load ?? 0)}` : '';
     return `At ${loadPhrase(series.axis, next.load)}, ${obstaclePhrase(next.result)}${recovery}.`;
@@ -70,44 +71,29 @@ function rivalry(winner: Standing, rivals: Standing[]): string {
     return `${subject} ${rival.next.result.verdict === 'fail' ? 'meets' : 'is shown to meet'} them at no load.`;
   }
   const load = rival.best.load === best?.load ? 'at that load too' : reach(rival);
-  const gain = yieldPhrase(rival.best.result.metrics);
+  const gain = yieldPhrase(rival.best.result);
   return `${subject} meets ${rulesMet(rival.series, 'them')} ${load}${gain ? `, giving ${gain}` : ''}.`;
 }
 
 function met(winner: Standing, rivals: Standing[], choice: string): string[] {
   const { deployment, capacities, tightest } = winner;
   const { shape } = tightest.series;
-  const gain = yieldPhrase(tightest.best?.result.metrics ?? {});
+  const gain = tightest.best && yieldPhrase(tightest.best.result);
   const missed = capacities.find(({ best }) => !best);
   const named = capacities.length > 1 || rivals.some((rival) => rival.tightest.series.shape !== shape);
-  const among = !missed && capacities.length > 1 ? `, the tightest of ${capacities.length} request shapes` : '';
+  const rank = isShownTightest(winner) ? 'the tightest' : 'one';
+  const among = !missed && capacities.length > 1 ? `, ${rank} of ${capacities.length} request shapes` : '';
   const only = `It meets them on only ${winner.met.length} of ${capacities.length} request shapes`;
   return [
     `${deployment} meets ${rulesMet(tightest.series, 'every rule')} ${reach(tightest)}${named ? ` on ${shape}${among}` : ''}${gain ? `, giving ${gain}` : ''}.`,
     failuresAt(tightest.best?.result),
     doubt(tightest.best?.result),
+    tightest.search?.outcome === 'found' ? 'A search confirmed that load.' : '',
     beyond(tightest),
     missed?.next
       ? `${only}: on ${missed.series.shape} at ${loadPhrase(missed.series.axis, missed.next.load)}, ${obstaclePhrase(missed.next.result)}.`
       : choice || rivalry(winner, rivals),
   ];
-}
-
-/** The machine or the API, where the point that the answer names is one of such a pair. */
-function choiceAt(named: Result | undefined, findings: Findings, points: WorkingPoint[]): string {
-  const { deployment, shape } = points.find(({ result }) => result === named)?.series ?? {};
-  const breaksRules = (api: string): boolean =>
-    points.some(({ series, sound }) => series.deployment === api && series.shape === shape && !sound);
-  const pairs = breakEvens(findings.deployments, points).filter(
-    (one) => one.shape === shape && [one.own, one.api].includes(deployment ?? '') && !breaksRules(one.api),
-  );
-  const [pair] = pairs.sort(
-    (a, b) => a.requestCost - b.requestCost || a.hourlyCost / a.capacityPerHour - b.hourlyCost / b.capacityPerHour,
-  );
-  if (!pair) return '';
-  return pair.evenPerHour > pair.capacityPerHour
-    ? `${pair.api} is cheaper at any traffic that ${pair.own} was seen to carry.`
-    : `${pair.own} is cheaper than ${pair.api} above ${trafficPhrase(pair.evenPerHour)}.`;
 }
 
 function unmet(standings: Standing[]): string[] {
@@ -127,13 +113,14 @@ function unmet(standings: Standing[]): string[] {
 function lead(first: Result, second: Result): string {
   const name = heldBy(first.metrics, SPEED) ?? '';
   const [a, b] = [first.metrics[name], second.metrics[name]];
-  if (!a || !b || distortionOf(second)) return '';
+  if (!a || !b || distortionOf(second) || !rankedBy(first) || !rankedBy(second)) return '';
   const [low] = first.intervals?.[name] ?? [a];
   const [, high] = second.intervals?.[name] ?? [b, b];
   const theirs = `${second.deployment} (${formatValue(name, b)})`;
-  return low <= high || a / b < 1.005
-    ? `That is within the noise of ${theirs}.`
-    : `That is ${(a / b).toFixed(2)}× the peak of ${theirs}${first.intervals ? '' : ', without repeats'}.`;
+  const repeated = [first, second].every(({ intervals }) => intervals?.[name]);
+  if (repeated && (low <= high || a / b < 1.005)) return `That is within the noise of ${theirs}.`;
+  const ratio = a / b < 1.005 ? 'about equal to' : `${(a / b).toFixed(2)}×`;
+  return `That is ${ratio} the peak of ${theirs}${repeated ? '' : ', without repeats'}.`;
 }
 
 /** With no rule to meet, the highest throughput is all that can be named. */
@@ -144,11 +131,14 @@ function fastest(findings: Findings, peaks: WorkingPoint[]): string[] {
   const alike = peaks.filter(({ series }) => series.shape === top.series.shape);
   const peers = alike.filter(({ series }) => series.qualityGap === top.series.qualityGap);
   const second = peakOf(peers.filter((peak) => peak !== top));
+  const unranked = peers
+    .filter((peak) => peak !== top && !rankedBy(peak.result))
+    .map(({ series }) => series.deployment);
   const among = peers.length < alike.length ? ' of those that do best by the rules on quality' : '';
   const shape = alike.length < peaks.length ? ` on ${top.series.shape}` : '';
   const latency = ['ttft.p95', 'e2e.p95'].find((name) => name in metrics);
   const wait = latency ? `, with ${latency} ${formatValue(latency, metrics[latency] ?? 0)}` : '';
-  const gain = yieldPhrase(metrics);
+  const gain = yieldPhrase(top.result);
   const verb =
     peaks.flatMap(({ series }) => series.points).filter(({ result }) => result.status === 'complete').length > 1
       ? `gave the highest throughput${among}, ${gain},`
@@ -157,6 +147,7 @@ function fastest(findings: Findings, peaks: WorkingPoint[]): string[] {
     `${deployment} ${gain ? verb : 'was measured'}${shape} at ${loadPhrase(top.series.axis, top.load)}${wait}.`,
     failuresAt(top.result),
     doubt(top.result) || (second ? lead(top.result, second.result) : ''),
+    unranked.length ? `Not ranked, for want of true token counts: ${clip(unranked.join(', '), 200)}.` : '',
     choiceAt(top.result, findings, peaks),
     findings.results.some(({ checks }) => checks.length) ? '' : 'No success rule was checked.',
   ];
@@ -176,6 +167,7 @@ export function answerOf(findings: Findings): string {
     : best
       ? met(winner, rivals, choiceAt(best, findings, points))
       : unmet(standings);
+  sentences.push(...searchSentences(findings.searches, best && winner?.tightest.search));
   const quality = qualitySentences(findings);
   if (qualityResults(findings).length < findings.results.length) {
     return [caveatOf(findings), ...sentences, ...quality].filter(Boolean).join(' ');

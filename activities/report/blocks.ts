@@ -1,5 +1,5 @@
 import type { Tone } from '../../core/answer/outcome.js';
-import { formatNumber } from '../../core/metrics/format.js';
+import { formatNumber, inOneUnit } from '../../core/metrics/format.js';
 import type { Look } from './charts/palette.js';
 
 /** Pages are made of these. Every string is plain text, which the templates escape; only `svg` is markup. */
@@ -69,11 +69,15 @@ export const omission = (shown: number, total: number, what: string, where = 'su
 export function tableOf<T>(items: T[], columns: Column<T>[], limit: number, what = 'rows'): Table[] {
   const shown = items.slice(0, limit);
   const filled = columns
-    .map(({ label, fit = 'name', cell }) => ({
-      label,
-      fit,
-      cells: shown.map(cell).map((value): Cell => (typeof value === 'object' ? value : { text: value })),
-    }))
+    .map(({ label, fit = 'name', cell }) => {
+      const cells = shown.map(cell).map((value): Cell => (typeof value === 'object' ? value : { text: value }));
+      if (fit !== 'number') return { label, fit, cells };
+      return {
+        label,
+        fit,
+        cells: inOneUnit(cells.map(({ text }) => text)).map((text, row) => ({ ...cells[row], text })),
+      };
+    })
     .filter(({ cells }) => cells.some(({ text, note, chips }) => text || note || chips?.length));
   if (!filled.length) return [];
   return [

@@ -4,10 +4,10 @@ import { standingOf, type Tone } from '../../core/answer/outcome.js';
 import { clip } from '../../core/answer/phrases.js';
 import { seriesOf } from '../../core/answer/series.js';
 import { workingPoints } from '../../core/answer/working-point.js';
-import { heldBy, SPEED, speedIn } from '../../core/answer/yields.js';
+import { heldBy, rankedBy, SPEED, speedIn } from '../../core/answer/yields.js';
 import type { Result, Summary } from '../../core/formats/summary.js';
 import { groupBy } from '../../core/group.js';
-import { formatNumber, formatValue } from '../../core/metrics/format.js';
+import { formatNumber, formatValue, inOneUnit } from '../../core/metrics/format.js';
 import { compareCodes } from '../../core/order.js';
 import { plain } from './output.js';
 import { table } from './table.js';
@@ -50,7 +50,7 @@ function chosenResults(summary: Summary): Result[] {
   const series = seriesOf(summary);
   const capacities = capacitiesOf(summary, series);
   const deciding = standingsOf(capacities).flatMap(({ tightest }) => [tightest.best, tightest.next]);
-  const speed = ({ metrics }: Result): number => speedIn(metrics);
+  const speed = (result: Result): number => speedIn(rankedBy(result));
   const working = workingPoints(series, capacities)
     .map(({ result }) => result)
     .sort((a, b) => speed(b) - speed(a));
@@ -77,9 +77,10 @@ export function resultTable(summary: Summary, width: number, style: Style): stri
     value === undefined ? '-' : SPEED.includes(metric) ? formatNumber(value) : formatValue(metric, value);
   const draw = (count: number): string[] => {
     const drawn = columns.slice(0, count);
-    const rows = results.map((result) => [
+    const figures = drawn.map(([metric]) => inOneUnit(results.map(({ metrics }) => figure(metric, metrics[metric]))));
+    const rows = results.map((result, row) => [
       clip(result.scenario, width - 42),
-      ...drawn.map(([metric]) => figure(metric, result.metrics[metric])),
+      ...figures.map((column) => column[row] ?? ''),
       ...(shown ? [standingOf(result).text] : []),
     ]);
     const lines = table(['scenario', ...drawn.map(([, label]) => label), ...(shown ? ['verdict'] : [])], rows, 1).split(

@@ -9,6 +9,7 @@ import { qualityTable } from './quality-table.js';
 import { colours, resultTable, type Style } from './summary-table.js';
 
 const MAX_ITEMS = 5;
+const TEXTS_OF_A_KIND = 2;
 
 function wrap(text: string, width: number, indent = ''): string {
   const lines = plain(text)
@@ -19,7 +20,7 @@ function wrap(text: string, width: number, indent = ''): string {
 }
 
 interface Finding {
-  /** Findings of one kind are told once. */
+  /** Each kind is told before a second text of any. */
   kind: string;
   text: string;
   where: string;
@@ -34,6 +35,11 @@ function findingsOf(summary: Summary): Record<string, Finding[]> {
   const lost = summary.deployments.flatMap(({ id, error }) => (error ? [{ kind: error, text: error, where: id }] : []));
   const told = new Set(lost.map(({ kind }) => kind));
   return {
+    Searches: (summary.searches ?? []).map(({ deployment, search, message }) => ({
+      kind: `${deployment} ${search}`,
+      text: message,
+      where: `${several ? `${deployment} ` : ''}${search}`,
+    })),
     'Checks not passed': from(
       judgedResults(summary).filter(({ status }) => status === 'complete'),
       ({ checks }) =>
@@ -64,8 +70,15 @@ function findingsOf(summary: Summary): Record<string, Finding[]> {
 }
 
 function findingsText(title: string, findings: Finding[], width: number, style: Style): string {
-  const kinds = [...groupBy(findings, ({ kind }) => kind).values()];
-  const items = kinds.slice(0, MAX_ITEMS).flatMap(([first, ...others]) => {
+  const kinds = [...groupBy(findings, ({ kind }) => kind).values()].map((all) => [
+    ...groupBy(all, ({ text }) => text).values(),
+  ]);
+  const byTurn = Array.from({ length: TEXTS_OF_A_KIND }, (_, turn) =>
+    kinds.flatMap((texts) => texts.slice(turn, turn + 1)),
+  );
+  const chosen = new Set(byTurn.flat().slice(0, MAX_ITEMS));
+  const shown = kinds.flat().filter((alike) => chosen.has(alike));
+  const items = shown.flatMap(([first, ...others]) => {
     // A server that died is quoted by its log's last lines.
     const [opening = '', ...log] = (first?.text ?? '').split('\n');
     const where = `in ${first?.where}${others.length ? `; likewise in ${formatNumber(others.length)} more` : ''}`;
@@ -75,7 +88,8 @@ function findingsText(title: string, findings: Finding[], width: number, style: 
       style('dim', wrap(where, width, '    ')),
     ];
   });
-  const more = kinds.length > MAX_ITEMS ? [`  and ${formatNumber(kinds.length - MAX_ITEMS)} more in the report`] : [];
+  const rest = findings.length - shown.flat().length;
+  const more = rest ? [`  and ${formatNumber(rest)} more in the report`] : [];
   return items.length ? [style('bold', title), ...items, ...more].join('\n') : '';
 }
 

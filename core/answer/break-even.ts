@@ -1,4 +1,5 @@
-import type { DeploymentSummary, Metrics } from '../formats/summary.js';
+import type { DeploymentSummary, Result } from '../formats/summary.js';
+import { hasEstimates } from '../metrics/estimates.js';
 import type { WorkingPoint } from './working-point.js';
 
 /** A machine paid by the hour beside an API paid by the token, on one request shape. */
@@ -9,20 +10,27 @@ export interface BreakEven {
   hourlyCost: number;
   /** Dollars that the API asks for one request. */
   requestCost: number;
+  /** False where that is only its list price, applied to the lengths that the machine served. */
+  measured: boolean;
   /** The traffic at which both cost the same, and the most that the machine was seen to carry, in requests an hour. */
   evenPerHour: number;
   capacityPerHour: number;
 }
 
-function requestCost({ price }: DeploymentSummary, api: WorkingPoint | undefined, own: Metrics): number | undefined {
-  const measured = api?.result.metrics['cost.perThousandRequests'];
-  // An API that stopped early did less work for its money, so it is priced at the lengths that the machine served.
-  const shorter = api?.result.warnings.some(({ code }) => code === 'length-mismatch');
-  if (measured !== undefined && !shorter) return measured / 1000;
-  const [isl, osl] = [own['isl.avg'], own['osl.avg']];
-  return price && isl !== undefined && osl !== undefined ? (isl * price.input + osl * price.output) / 1e6 : undefined;
+/** An API that stopped early did less work for its money, so what it charged is no guide. */
+function measuredCost(api: Result | undefined): number | undefined {
+  const perThousand = api?.metrics['cost.perThousandRequests'];
+  if (!api || perThousand === undefined || hasEstimates(api)) return undefined;
+  return api.warnings.some(({ code }) => code === 'length-mismatch') ? undefined : perThousand / 1000;
 }
 
+function listedCost({ price }: DeploymentSummary, own: Result): number | undefined {
+  const { 'isl.avg': isl, 'osl.avg': osl } = own.metrics;
+  if (!price || isl === undefined || osl === undefined || hasEstimates(own)) return undefined;
+  return (isl * price.input + osl * price.output) / 1e6;
+}
+
+/** Measured pairs come first. */
 export function breakEvens(deployments: DeploymentSummary[], points: WorkingPoint[]): BreakEven[] {
   const priced = new Set(
     points.filter(({ result }) => 'cost.total' in result.metrics).map(({ result }) => result.deployment),
@@ -30,14 +38,26 @@ export function breakEvens(deployments: DeploymentSummary[], points: WorkingPoin
   const apis = deployments.filter(({ id, price, hourlyCost }) => !hourlyCost && (price || priced.has(id)));
   const hourly = new Map(deployments.map(({ id, price, hourlyCost }) => [id, price ? undefined : hourlyCost]));
   const byKey = new Map(points.map((point) => [`${point.result.deployment}/${point.series.shape}`, point]));
-  return points.flatMap(({ series: { deployment, shape }, result: { metrics }, sound }) => {
-    const [hourlyCost, perSecond] = [hourly.get(deployment), metrics['throughput.requests']];
+  const pairs = points.flatMap(({ series: { deployment, shape }, result, sound }) => {
+    const [hourlyCost, perSecond] = [hourly.get(deployment), result.metrics['throughput.requests']];
     if (!hourlyCost || !perSecond || !sound) return [];
     return apis.flatMap((api) => {
-      const cost = requestCost(api, byKey.get(`${api.id}/${shape}`), metrics);
+      const measured = measuredCost(byKey.get(`${api.id}/${shape}`)?.result);
+      const cost = measured ?? listedCost(api, result);
       if (!cost) return [];
       const traffic = { evenPerHour: hourlyCost / cost, capacityPerHour: perSecond * 3600 };
-      return [{ shape, own: deployment, api: api.id, hourlyCost, requestCost: cost, ...traffic }];
+      return [
+        {
+          shape,
+          own: deployment,
+          api: api.id,
+          hourlyCost,
+          requestCost: cost,
+          measured: measured !== undefined,
+          ...traffic,
+        },
+      ];
     });
   });
+  return pairs.sort((a, b) => Number(b.measured) - Number(a.measured));
 }

@@ -1,7 +1,7 @@
 import type { SearchSummary } from '../formats/summary.js';
 import { groupBy } from '../group.js';
 import { type Findings, type Point, qualityRank, type Series } from './series.js';
-import { speedIn, unitCostIn } from './yields.js';
+import { rankedBy, speedIn, unitCostIn } from './yields.js';
 
 /** How far one series goes within the success rules. Only measured loads are named. */
 export interface Capacity {
@@ -27,7 +27,10 @@ function searched(series: Series, search: SearchSummary): Capacity {
 }
 
 function swept(series: Series): Capacity {
-  const points = series.points.filter(({ result }) => result.checks.length || result.status !== 'complete');
+  const judged = series.points.filter(({ result }) => result.checks.length || result.status !== 'complete');
+  // A load that was tried twice must have passed twice.
+  const unmet = new Set(judged.filter((point) => !passes(point)).map(({ load }) => load));
+  const points = judged.filter((point) => !passes(point) || !unmet.has(point.load));
   // A rule narrowed by `where` says nothing of other loads, so passing the rest there proves no capacity.
   const doubted = new Set<string>();
   const start = points.findIndex((point) => {
@@ -54,8 +57,11 @@ export function capacitiesOf(findings: Findings, all: Series[]): Capacity[] {
   return all
     .filter(({ points }) => points.some(({ result }) => result.checks.length || result.status !== 'complete'))
     .map((series) => {
-      const search = searches.get(`${series.deployment}/${series.search}`);
-      return search ? searched(series, search) : swept(series);
+      const codes = [...new Set(series.points.map(({ search }) => search))];
+      const own = codes.flatMap((code) => searches.get(`${series.deployment}/${code}`) ?? []);
+      if (own[0] && codes.length === 1) return searched(series, own[0]);
+      const capacity = swept(series);
+      return { ...capacity, search: own.find(({ best }) => best !== undefined && best === capacity.best?.load) };
     });
 }
 
@@ -65,39 +71,58 @@ export interface Standing {
   capacities: Capacity[];
   /** Those with a `best`. */
   met: Capacity[];
-  /** The one that the answer quotes: of those met, the lightest `best`. */
+  /** The one that the answer quotes: of those met, the one whose limit is lowest. */
   tightest: Capacity;
 }
 
 const loadOf = ({ best }: Capacity): number => (best ? (best.load ?? 1) : 0);
-const speedOf = ({ best }: Capacity): number => speedIn(best?.result.metrics);
+const speedOf = ({ best }: Capacity): number => speedIn(rankedBy(best?.result));
 const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 
-/** Best first: by the rules on quality, then most shapes met, heaviest loads, lowest cost and highest throughput. */
+const ahead = (a: number[], b: number[]): number => a.map((value, i) => (b[i] ?? 0) - value).find(Boolean) ?? 0;
+
+/** A shape that passed at every load tried shows no limit. Of such, one that a rival ran too says most. */
+function tightestOf(met: Capacity[], isContested: (capacity: Capacity) => boolean): Capacity | undefined {
+  const score = (capacity: Capacity): number[] =>
+    [
+      capacity.next !== undefined,
+      capacity.next !== undefined || isContested(capacity),
+      capacity.best?.load !== undefined,
+      capacity.series.axis === met[0]?.series.axis,
+      -loadOf(capacity),
+      -speedOf(capacity),
+    ].map(Number);
+  return met.toSorted((a, b) => ahead(score(a), score(b)))[0];
+}
+
+/** Whether the quoted shape has a limit, and every other is shown to carry as much. */
+export const isShownTightest = ({ capacities, tightest: { series, best, next } }: Standing): boolean =>
+  next !== undefined &&
+  capacities.every((other) => other.series.axis === series.axis && (other.best?.load ?? 0) >= (best?.load ?? 1));
+
+/**
+ * Best first: by the rules on quality, then most shapes met, heaviest loads, lowest cost and highest throughput.
+ * Where deployments share shapes, one that only a single deployment ran wins it nothing.
+ */
 export function standingsOf(capacities: Capacity[]): Standing[] {
-  const heaviest = new Map<string, number>();
-  for (const capacity of capacities) {
-    const { shape } = capacity.series;
-    heaviest.set(shape, Math.max(heaviest.get(shape) ?? 0, loadOf(capacity)));
-  }
+  const byShape = groupBy(capacities, ({ series }) => series.shape);
+  const heaviest = new Map([...byShape].map(([shape, all]) => [shape, Math.max(...all.map(loadOf))]));
+  const isContested = ({ series }: Capacity): boolean => (byShape.get(series.shape)?.length ?? 0) > 1;
+  const anyContested = capacities.some(isContested);
   const scored = [...groupBy(capacities, ({ series }) => series.deployment)].flatMap(([deployment, own]) => {
     const met = own.filter(({ best }) => best);
-    const alike = met.filter(({ series }) => series.axis === met[0]?.series.axis);
-    const tightest =
-      alike.toSorted(
-        (a, b) => loadOf(a) - loadOf(b) || Number(!a.next) - Number(!b.next) || speedOf(a) - speedOf(b),
-      )[0] ?? own[0];
+    const counted = anyContested ? met.filter(isContested) : met;
+    const tightest = tightestOf(met, isContested) ?? own[0];
     const score = [
       met[0] ? qualityRank(met[0].series) : -1,
-      met.length,
-      sum(met.map((capacity) => loadOf(capacity) / (heaviest.get(capacity.series.shape) ?? 1))),
-      -sum(met.map(({ best }) => unitCostIn(best?.result.metrics) ?? Number.POSITIVE_INFINITY)),
-      sum(met.map(speedOf)),
+      counted.length,
+      sum(counted.map((capacity) => loadOf(capacity) / (heaviest.get(capacity.series.shape) ?? 1))),
+      -sum(counted.map(({ best }) => unitCostIn(rankedBy(best?.result)) ?? Number.POSITIVE_INFINITY)),
+      sum(counted.map(speedOf)),
       own.filter(({ next }) => next?.result.verdict === 'inconclusive').length,
       own.filter(({ next }) => next?.result.status === 'complete').length,
     ];
     return tightest ? [{ standing: { deployment, capacities: own, met, tightest }, score }] : [];
   });
-  const ahead = (a: number[], b: number[]): number => a.map((value, i) => (b[i] ?? 0) - value).find(Boolean) ?? 0;
   return scored.sort((a, b) => ahead(a.score, b.score)).map(({ standing }) => standing);
 }

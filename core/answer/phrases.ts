@@ -1,7 +1,7 @@
-import type { Check, Metrics, Result } from '../formats/summary.js';
+import type { Check, Result } from '../formats/summary.js';
 import { formatNumber, formatValue } from '../metrics/format.js';
 import type { Axis } from './series.js';
-import { heldBy, SPEED, UNIT_COST, unitCosts } from './yields.js';
+import { heldBy, rankedBy, SPEED, UNIT_COST, unitCosts } from './yields.js';
 
 export const counted = (count: number, noun: string): string =>
   `${formatNumber(count)} ${noun}${count === 1 ? '' : 's'}`;
@@ -20,10 +20,12 @@ export function loadPhrase(axis: Axis, load: number | undefined): string {
 export const trafficPhrase = (perHour: number): string => `${formatNumber(Number(perHour.toPrecision(3)))} requests/h`;
 
 /** `1,234 tok/s for $0.42 per million output tokens`, or as much of it as was measured. */
-export function yieldPhrase(metrics: Metrics): string {
+export function yieldPhrase(result: Result): string {
+  const { metrics } = result;
   const [speed, cost] = [heldBy(metrics, SPEED), heldBy(metrics, UNIT_COST)];
   const shown = (name: string): string => formatValue(name, metrics[name] ?? 0);
   const gain = [speed && shown(speed), cost && `${shown(cost)} per ${unitCosts[cost]}`].filter(Boolean).join(' for ');
+  if (!rankedBy(result)) return `an estimated ${gain}`;
   return 'asr.wer' in metrics ? `${gain}, at a word error rate of ${shown('asr.wer')}` : gain;
 }
 

@@ -1,9 +1,9 @@
 import type { Result, Summary } from '../formats/summary.js';
-import type { Scenario } from '../grid/scenario.js';
 import { isDistorting } from '../metrics/warnings.js';
 import { compareCodes } from '../order.js';
 import { worstVerdict } from '../results/checks.js';
-import { speedIn } from './yields.js';
+import { axisOf, shapeNamer } from './shape.js';
+import { rankedBy, speedIn } from './yields.js';
 
 export type Findings = Omit<Summary, 'answer'>;
 export type Axis = 'concurrency' | 'rate';
@@ -12,6 +12,8 @@ export interface Point {
   result: Result;
   /** Absent for a trace, which brings its own load. */
   load?: number;
+  /** The code of the search that chose this load. */
+  search?: string;
 }
 
 /** One deployment under one request shape, from its lightest load to its heaviest. */
@@ -19,24 +21,9 @@ export interface Series {
   deployment: string;
   shape: string;
   axis: Axis;
-  /** The code of the search that chose the loads. */
-  search?: string;
   /** Set when the deployment's quality workload is not shown to meet its rules. */
   qualityGap?: 'fail' | 'inconclusive';
   points: Point[];
-}
-
-const axisOf = ({ rate, search }: Scenario): Axis => search?.axis ?? (rate === undefined ? 'concurrency' : 'rate');
-
-/** A scenario's code without its load: what stays the same along a curve. */
-function shapeOf(scenario: Scenario): string {
-  if (scenario.searchOf) return scenario.searchOf;
-  const axis = axisOf(scenario);
-  const parts = scenario.code.split('-');
-  const at = scenario.trace ? -1 : parts.lastIndexOf(`${axis[0]}${scenario[axis]}`);
-  if (at < 0) return scenario.code;
-  const shape = parts.toSpliced(at, 1).join('-') || 'requests';
-  return axis === 'rate' ? `${shape} by rate` : shape;
 }
 
 export function qualityResults({ results, scenarios }: Findings): Result[] {
@@ -64,6 +51,7 @@ export function seriesOf(findings: Findings): Series[] {
   const others = findings.results.filter((result) => !graded.has(result));
   const results = others.length ? others : findings.results;
   const byCode = new Map(scenarios.map((scenario) => [scenario.code, scenario]));
+  const shapeOf = shapeNamer(findings);
   const found = new Map<string, Series>();
   for (const result of results) {
     const scenario = byCode.get(result.scenario);
@@ -71,8 +59,8 @@ export function seriesOf(findings: Findings): Series[] {
     const axis = scenario ? axisOf(scenario) : 'concurrency';
     const { deployment } = result;
     const key = JSON.stringify([deployment, shape]);
-    const series = found.get(key) ?? { deployment, shape, axis, search: scenario?.searchOf, points: [] };
-    series.points.push({ result, load: scenario?.trace ? undefined : scenario?.[axis] });
+    const series = found.get(key) ?? { deployment, shape, axis, points: [] };
+    series.points.push({ result, load: scenario?.trace ? undefined : scenario?.[axis], search: scenario?.searchOf });
     found.set(key, series);
   }
   for (const series of found.values()) {
@@ -85,10 +73,11 @@ export function seriesOf(findings: Findings): Series[] {
 /** The warning, if any, for which a result's latency and throughput are not those of its scenario. */
 export const distortionOf = ({ warnings }: Result): string | undefined => warnings.find(isDistorting)?.code;
 
-/** The point of highest throughput, a distorted one only when there is no other. */
+/** The point of highest throughput, an estimated or distorted one only when there is no other. */
 export function peakOf<P extends Point>(points: P[]): P | undefined {
   const speed = ({ result }: Point): number => speedIn(result.metrics);
   const measured = points.filter(({ result }) => result.status === 'complete');
   const sound = measured.filter(({ result }) => !distortionOf(result));
-  return (sound.length ? sound : measured).toSorted((a, b) => speed(b) - speed(a))[0];
+  const counted = sound.filter(({ result }) => rankedBy(result));
+  return [counted, sound, measured].find(({ length }) => length)?.toSorted((a, b) => speed(b) - speed(a))[0];
 }

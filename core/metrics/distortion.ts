@@ -144,11 +144,19 @@ const lengthRemedies = {
   },
 };
 
+/** An estimated count may be this many times too high or too low with no fault of the server's. */
+const ESTIMATE_REACH = 2;
+
 export function lengthMismatch({ fold }: Observed): string | undefined {
   const faults = (['isl', 'osl'] as const).flatMap((name) => {
     const { requests, asked, achieved } = fold.lengths[name];
     if (Math.abs(achieved - asked) <= TOLERANCE * asked) return [];
     const [got, wanted] = [achieved, asked].map((tokens) => formatNumber(tokens / requests));
+    if (fold.estimated) {
+      return Math.max(achieved / asked, asked / achieved) > ESTIMATE_REACH
+        ? `The mean ${name} is estimated at ${got} tokens, far from the ${wanted} asked for. Set the deployment's tokenizer to learn which is true.`
+        : [];
+    }
     const remedy = lengthRemedies[name][achieved < asked ? 'short' : 'long'];
     return `The mean ${name} was ${got} tokens, not the ${wanted} asked for. ${remedy}`;
   });

@@ -1,9 +1,9 @@
 import type { RequestRecord } from '../formats/record.js';
-import type { Result } from '../formats/summary.js';
 import type { Scenario } from '../grid/scenario.js';
 import { isOpenLoop } from '../load/lanes.js';
 import { Histogram } from '../statistics/histogram.js';
 import { TokenBins } from './bins.js';
+import { addFailures, type FailureTally } from './failures.js';
 import { addMedia, noMedia } from './media.js';
 import { writesText } from './modalities.js';
 import { OK, type Row, Rows, STEADY } from './rows.js';
@@ -32,7 +32,7 @@ export function newFold(scenario: Scenario) {
     firstSentMs: Number.POSITIVE_INFINITY,
     lastSentMs: Number.NEGATIVE_INFINITY,
     lastEndedMs: Number.NEGATIVE_INFINITY,
-    failures: new Map<string, Result['failures'][number]>(),
+    failures: new Map() as FailureTally,
     lengths: { isl: { requests: 0, asked: 0, achieved: 0 }, osl: { requests: 0, asked: 0, achieved: 0 } },
     /** `unasked` are cached tokens beyond the `shared` ones; `reported` counts the requests that told. */
     cache: { reported: 0, shared: 0, unasked: 0 },
@@ -146,8 +146,6 @@ export function shareFolder(fold: Fold, offsetMs: number, shares: number): (reco
 
     const { kind, status, message } = record.error;
     const example = status === undefined || message.includes(String(status)) ? message : `HTTP ${status}: ${message}`;
-    const failure = fold.failures.get(kind) ?? { kind, count: 0, example };
-    failure.count++;
-    fold.failures.set(kind, failure);
+    addFailures(fold.failures, kind, 1, [[example, 1]]);
   };
 }

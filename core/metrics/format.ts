@@ -55,3 +55,17 @@ export function formatValue(name: string, value: number): string {
 
 /** A fraction as a percentage. */
 export const formatShare = (share: number): string => withUnit(share, 'fraction');
+
+const LARGER = { ms: ['s', 1000], MiB: ['GiB', 1024] } as const;
+
+/** A column of `formatValue`'s texts, in the larger unit throughout where some have passed into it. */
+export function inOneUnit<T extends string | undefined>(texts: T[]): (T | string)[] {
+  const parts = texts.map((text) => /^([\d,.]+) (\w+)$/.exec(text ?? '') ?? []);
+  const units = new Set(parts.map(([, , unit]) => unit));
+  return texts.map((text, at) => {
+    const [, digits = '', unit] = parts[at] ?? [];
+    if (unit !== 'ms' && unit !== 'MiB') return text;
+    const [larger, size] = LARGER[unit];
+    return units.has(larger) ? `${formatNumber(Number(digits.replaceAll(',', '')) / size)} ${larger}` : text;
+  });
+}

@@ -32,14 +32,19 @@ export function addStatistics(figures: Figures, name: string, found: Distributio
   }
 }
 
-function addRates(figures: Figures, prefix: string, { scenario }: Fold, totals: Totals, seconds: number): void {
+/** Why requests cannot be held to the scenario's `slo`, if they cannot. */
+export function sloObstacle({ scenario: { slo, streaming }, estimated }: Fold): string | undefined {
+  if (!streaming && (slo?.ttft ?? slo?.tpot) !== undefined) return 'slo bounds ttft or tpot, which need streaming';
+  return estimated && slo?.tpot !== undefined ? 'slo bounds tpot, and the token counts are estimates' : undefined;
+}
+
+function addRates(figures: Figures, prefix: string, fold: Fold, totals: Totals, seconds: number): void {
   figures[`${prefix}throughput.requests`] = totals.ok / seconds;
   figures[`${prefix}throughput.input`] = totals.isl / seconds;
   figures[`${prefix}throughput.output`] = totals.osl / seconds;
   figures[`${prefix}throughput.total`] = (totals.isl + totals.osl) / seconds;
   figures[`${prefix}throughput.outputChars`] = totals.outputChars / seconds;
-  const { slo, streaming } = scenario;
-  if (!slo || (!streaming && (slo.ttft ?? slo.tpot) !== undefined)) return;
+  if (!fold.scenario.slo || sloObstacle(fold)) return;
   figures[`${prefix}goodput`] = totals.withinSlo / seconds;
   figures[`${prefix}sloAttainment`] = totals.withinSlo / totals.requests;
 }
@@ -54,6 +59,21 @@ function mostInFlight({ rows }: Fold): number {
       while (ended < before && (ends[ended] as number) <= sent) ended++;
       return Math.max(most, before + 1 - ended);
     }, 0);
+}
+
+/** Requests in flight at the last send have taken some of the steady time, yet no later send stands for them. */
+const UNCOUNTED_WORK = 0.05;
+
+/** The requests served in the `spanMs` before the last send, each by the share of its time that lies there. */
+function workUntilLastSend({ rows, lastSentMs }: Fold, spanMs: number): number {
+  const fromMs = lastSentMs - spanMs;
+  let work = 0;
+  rows.each(({ sent, ended }) => {
+    const inside = Math.min(ended, lastSentMs) - Math.max(sent, fromMs);
+    if (inside > 0) work += inside / (ended - sent);
+    else if (ended === sent && sent >= fromMs) work++;
+  });
+  return work;
 }
 
 function addCounts(figures: Figures, fold: Fold, seconds: number): void {
@@ -99,7 +119,8 @@ export function requestFigures(
   // In a closed loop each later send stands for one completion. In an open loop it would only restate the rate asked.
   if (!isOpenLoop(scenario) && fold.steady.requests >= (scenario.concurrency ?? 1)) {
     const steadyMs = fold.lastSentMs - fold.firstSentMs - (scenario.rampUpMs ?? 0);
-    addRates(figures, 'steady.', fold, fold.steady, steadyMs / 1000);
+    const isFair = Math.abs(fold.steady.requests / workUntilLastSend(fold, steadyMs) - 1) <= UNCOUNTED_WORK;
+    addRates(figures, 'steady.', fold, fold.steady, isFair ? steadyMs / 1000 : Number.NaN);
   }
   return { figures, distributions };
 }

@@ -2,14 +2,15 @@ import type { TrialEvidence } from '../formats/evidence.js';
 import type { Launch } from '../formats/launch.js';
 import type { RequestRecord } from '../formats/record.js';
 import type { Sample } from '../formats/sample.js';
-import type { Metrics, Result, Warning } from '../formats/summary.js';
+import type { Metrics, Warning } from '../formats/summary.js';
 import type { Share, Trial } from '../formats/trial.js';
 import { tidy } from '../statistics/sample.js';
 import { costFigures, type Prices } from './cost.js';
+import { type Failure, failuresIn } from './failures.js';
 import { type Fold, newFold, shareFolder } from './fold.js';
 import { mediaFigures } from './media.js';
 import { appliesTo, writesText } from './modalities.js';
-import { type Figures, requestFigures } from './requests.js';
+import { type Figures, requestFigures, sloObstacle } from './requests.js';
 import { findMetric, metricNames } from './table.js';
 import { addSample, type Tracks, telemetryFigures } from './telemetry.js';
 import { timelineOf } from './timeline.js';
@@ -19,7 +20,7 @@ export interface TrialFigures extends Pick<TrialEvidence, 'distributions' | 'tim
   metrics: Metrics;
   warnings: Warning[];
   limits: Warning[];
-  failures: Result['failures'];
+  failures: Failure[];
   notes: string[];
   providers: string[];
   fingerprint: Trial['fingerprint'];
@@ -54,11 +55,11 @@ function ofModality({ scenario: { modality }, media }: Fold, figures: Figures): 
   return Object.fromEntries(all.filter(([name]) => appliesTo(name, modality)));
 }
 
-function notesOn({ scenario, all, spend }: Fold, metrics: Metrics): string[] {
+function notesOn(fold: Fold, metrics: Metrics): string[] {
+  const { all, spend } = fold;
   const notes: string[] = [];
-  if (scenario.slo && !scenario.streaming && all.requests && !('goodput' in metrics)) {
-    notes.push('Goodput is left out: slo bounds ttft or tpot, which need streaming.');
-  }
+  const obstacle = sloObstacle(fold);
+  if (obstacle && all.requests) notes.push(`Goodput is left out: ${obstacle}.`);
   if (spend.reported && !('cost.total' in metrics)) {
     notes.push(`Cost is left out: ${spend.unreported.requests} requests reported none. Give the deployment a price.`);
   }
@@ -97,7 +98,7 @@ export function trialMeter(trial: Trial): TrialMeter {
         metrics,
         warnings,
         limits: limitsOf(observed, warnings),
-        failures: [...fold.failures.values()],
+        failures: failuresIn(fold.failures),
         notes: [...trial.telemetryNotes, ...telemetry.notes, ...notesOn(fold, metrics)],
         providers: [...fold.providers],
         fingerprint: trial.fingerprint,

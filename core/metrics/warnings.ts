@@ -40,7 +40,7 @@ const finders = {
   'estimated-tokens': ({ fold }) =>
     fold.estimated && appliesTo('isl.avg', fold.scenario.modality)
       ? `Token counts of ${formatNumber(fold.estimated)} requests are estimates: the server sent no usage and no ` +
-        "tokenizer was found. Set the deployment's tokenizer."
+        "tokenizer was found. Figures that rest on them decide nothing. Set the deployment's tokenizer."
       : undefined,
   'hidden-reasoning': ({ fold }) =>
     fold.hiddenTokens

@@ -1,5 +1,6 @@
 import type { Check, Result } from '../formats/summary.js';
 import type { Rule } from '../grid/grid.js';
+import { isEstimate } from '../metrics/estimates.js';
 import { formatValue } from '../metrics/format.js';
 import { findMetric } from '../metrics/table.js';
 import { isDistorting } from '../metrics/warnings.js';
@@ -26,8 +27,9 @@ export function flawOf({ status, metrics, trials, warnings }: Judged, metric: st
     return `${metric} was measured in only ${having} of ${trials.length} trials.`;
   }
   const distortions = findMetric(metric)?.source === 'load' ? warnings.filter(isDistorting) : [];
-  return distortions.length
-    ? `The measurement was distorted: ${distortions.map(({ code }) => code).join(', ')}.`
+  if (distortions.length) return `The measurement was distorted: ${distortions.map(({ code }) => code).join(', ')}.`;
+  return isEstimate({ warnings }, metric)
+    ? 'It rests on token counts that are estimates: estimated-tokens.'
     : undefined;
 }
 

@@ -1,6 +1,7 @@
 import type { Result, Warning } from '../formats/summary.js';
 import type { Rule } from '../grid/grid.js';
 import type { Scenario } from '../grid/scenario.js';
+import { addFailures, type FailureTally, failuresIn } from '../metrics/failures.js';
 import { findMetric } from '../metrics/table.js';
 import type { TrialFigures } from '../metrics/trial.js';
 import { type Graded, qualityOf } from '../quality/figures.js';
@@ -26,8 +27,11 @@ function merge(lists: Warning[][]): Warning[] {
   const all = lists.flat();
   return [...new Set(all.map(({ code }) => code))].map((code) => {
     const raised = all.filter((warning) => warning.code === code);
-    const some = raised.length < lists.length ? ` (In ${raised.length} of ${lists.length} trials.)` : '';
-    return { code, message: raised[0]?.message + some };
+    const first = raised[0]?.message;
+    const whose = raised.some(({ message }) => message !== first) ? "; the details are the first one's" : '';
+    const some =
+      whose || raised.length < lists.length ? ` (In ${raised.length} of ${lists.length} trials${whose}.)` : '';
+    return { code, message: first + some };
   });
 }
 
@@ -52,12 +56,12 @@ function mixtures(trials: TrialFigures[]): Warning[] {
 }
 
 function failuresOf(trials: TrialFigures[]): Result['failures'] {
-  const kinds = new Map<string, Result['failures'][number]>();
-  for (const failure of trials.flatMap((trial) => trial.failures)) {
-    const known = kinds.get(failure.kind);
-    kinds.set(failure.kind, known ? { ...known, count: known.count + failure.count } : failure);
-  }
-  return [...kinds.values()].sort((a, b) => b.count - a.count);
+  const tally: FailureTally = new Map();
+  for (const { kind, count, messages } of trials.flatMap((trial) => trial.failures))
+    addFailures(tally, kind, count, messages);
+  return failuresIn(tally)
+    .map(({ kind, count, example }) => ({ kind, count, example }))
+    .sort((a, b) => b.count - a.count);
 }
 
 function statusOf(

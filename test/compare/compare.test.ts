@@ -140,3 +140,19 @@ describe('seatrial compare', () => {
     expect(await run(after, ...flags)).toMatchObject({ exitCode: 2, stderr: expect.stringContaining(cause) });
   });
 });
+
+test('figures from estimated token counts are not compared', () => {
+  const guessed = one('b', repeated(1.2), { warnings: [{ code: 'estimated-tokens', message: '' }] });
+  const verdicts = compareSummaries(base, guessed).changes.map(({ verdict }) => verdict);
+  expect(verdicts).toEqual(['regressed', 'inconclusive', 'inconclusive']);
+});
+
+test('--pair is suggested only where it would help', () => {
+  const other = (scenario) =>
+    summaryOf(
+      'b',
+      ['x', 'y'].map((deployment) => resultOf(scenario, repeated(), { deployment })),
+    );
+  expect(() => compareSummaries(base, other('c8'))).toThrow('--pair');
+  expect(() => compareSummaries(base, other('c9'))).toThrow(/scenarios c8; the second has c9\.$/);
+});

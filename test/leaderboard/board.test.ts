@@ -75,3 +75,8 @@ test.each([
     { campaign: 'flawed', eligible: false, frontier: false, reason: expect.stringContaining(reason) },
   ]);
 });
+
+test('a run whose token counts are estimates does not compete', () => {
+  const [{ run }] = entry('x', { result: { warnings: [{ code: 'estimated-tokens', message: '' }] } });
+  expect(run).toMatchObject({ eligible: false, reason: expect.stringContaining('estimated-tokens') });
+});

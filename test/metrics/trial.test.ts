@@ -3,6 +3,7 @@ import { quantile, standardDeviation, sum } from 'simple-statistics';
 import { describe, expect, test } from 'vitest';
 import { findMetric } from '../../core/metrics/table.js';
 import { trialMeter } from '../../core/metrics/trial.js';
+import { checkOf } from '../../core/results/checks.js';
 import { closedLoop, quietAudit, recordOf, scenarioOf, trialOf, ZERO } from '../support/package.js';
 
 function measure(records, { scenario, audit, samples = [], shares = [{ records, clockZero: ZERO }], ...context } = {}) {
@@ -336,4 +337,45 @@ describe('any records', () => {
     ]);
     expect(timeline.series.inFlight.slice(29, 32)).toEqual([2, 1.5, 1]);
   });
+});
+
+describe('estimated token counts', () => {
+  const guessed = (osl, more) => measure(closedLoop({ osl, fields: { askedOsl: 16, tokenSource: 'estimate' } }), more);
+
+  test('are not held against the server', () => {
+    expect(guessed(20).codes).toEqual(['estimated-tokens']);
+    expect(guessed(4).warnings[0].message).toMatch(/^The mean osl is estimated at 4 tokens, far from the 16 asked/);
+  });
+
+  test('decide no check that rests on them', () => {
+    const result = { status: 'complete', ...guessed(20, { hourlyCost: 1, scenario: { slo: { tpot: 99 } } }) };
+    const verdictOn = (metric) => checkOf(result, { text: '', metric, op: '>=', bound: 0 }).verdict;
+    const counted = ['tpot.p50', 'steady.decodeSpeed.avg', 'throughput.output', 'osl.avg', 'cost.perMillionOutput'];
+    expect(new Set([...counted, 'goodput'].map(verdictOn))).toEqual(new Set(['inconclusive']));
+    const timed = ['ttft.p95', 'itl.p50', 'throughput.requests', 'throughput.outputChars', 'errorRate'];
+    expect(new Set(timed.map(verdictOn))).toEqual(new Set(['pass']));
+    expect(guessed(20, { scenario: { slo: { ttft: 999 } } }).metrics.sloAttainment).toBe(1);
+  });
+});
+
+test.each([
+  [6, 12, 6],
+  [7, 14, undefined],
+  [7, 140, 133 / 23],
+])('a server of 6 a second, with %d users and %d requests, has a steady rate of %s', (concurrency, length, rate) => {
+  const endOf = (index) => (index < 0 ? 0 : 1000 * (Math.floor(index / 6) + 1));
+  const records = Array.from({ length }, (_, index) => {
+    const sentMs = endOf(index - concurrency);
+    return recordOf([endOf(index) - sentMs], { index, sentMs });
+  });
+  const steady = metricsOf(records, { scenario: { concurrency } })['steady.throughput.requests'];
+  expect(steady).toEqual(rate && expect.closeTo(rate));
+});
+
+test('failures of one kind are not all given the first message', () => {
+  const exampleOf = (...messages) =>
+    measure(messages.map((message) => recordOf([5], { error: { kind: 'stream-error', message } }))).failures[0].example;
+  expect(exampleOf('quota', 'quota')).toBe('quota');
+  expect(exampleOf('quota', 'abort', 'abort')).toBe('2 × abort; 1 × quota');
+  expect(exampleOf(...'abcde')).toBe('1 × a; 1 × b; 1 × c; 2 more');
 });

@@ -176,3 +176,76 @@ describe('a campaign that stopped short', () => {
     expect(answer([ttft('a', 8, 10)], { smoke: true })).toMatch(/^This smoke run .* no capacity\./);
   });
 });
+
+test('estimated token counts win nothing', () => {
+  const warnings = [{ code: 'estimated-tokens', message: '' }];
+  const fast = { warnings, metrics: { 'throughput.output': 900, 'cost.perMillionOutput': 1 } };
+  expect(answer([resultOf('guess', 8, fast), resultOf('a', 8)])).toMatch(/^a gave .* Not ranked, .*: guess\./);
+  expect(answer([ttft('guess', 8, 10, fast), ttft('a', 8, 10)])).toMatch(/^a meets .* giving an estimated 900 tok/);
+});
+
+test('single trials know no noise', () => {
+  expect(answer([resultOf('a', 8), resultOf('b', 8)])).toContain('about equal to the peak of b (80 tok/s), without');
+});
+
+describe('a search beside a grid of the same requests', () => {
+  const probes = [6, 7].map((load) => ttft('box', load, 80 * load, { scenario: `s-c${load}` }));
+  const grid = [ttft('box', 4, 100), ttft('box', 12, 900)];
+  const told = (results, settings) =>
+    answerOf({
+      ...findingsOf(results),
+      results: [...results, ...probes],
+      scenarios: [
+        ...findingsOf(results).scenarios,
+        ...[6, 7].map((concurrency) => ({
+          ...findingsOf(grid).scenarios[0],
+          ...{ code: `s-c${concurrency}`, searchOf: 's', workload: 's', concurrency, repeats: 3, ...settings },
+        })),
+      ],
+      searches: [{ deployment: 'box', search: 's', axis: 'concurrency', best: 6, scenario: 's-c6', outcome: 'found' }],
+    });
+
+  test('is the same shape', () => {
+    expect(told(grid)).toBe(
+      'box meets every rule up to 6 concurrent requests, giving 60 tok/s. A search confirmed that load. ' +
+        'At 7 concurrent requests, ttft.p95 < 500ms breaks (560 ms).',
+    );
+    expect(told(grid, { turns: 2 })).toMatch(/up to 4 .* tightest of 2 .* The search on box confirmed 6 concurrent/);
+  });
+
+  test('does not outrank a deployment that carries more, and is still told', () => {
+    for (const settings of [{}, { turns: 2 }]) {
+      expect(told([...grid, ttft('api', 4, 10), ttft('api', 12, 10)], settings)).toMatch(
+        /^api meets every rule up to 12 .* The search on box confirmed 6 concurrent requests\.$/,
+      );
+    }
+  });
+
+  test('confirms no load at which the grid failed', () => {
+    expect(told([...grid, ttft('box', 6, 600)])).toMatch(/^box meets every rule up to 4 .* At 6 /);
+  });
+});
+
+describe('a machine that ran more shapes than the API', () => {
+  const metrics = { 'throughput.requests': 1, 'isl.avg': 1000, 'osl.avg': 500, 'cost.perMillionOutput': 1 };
+  const deployments = [
+    { id: 'own', hourlyCost: 2 },
+    { id: 'api', price: { input: 10, output: 20 } },
+  ];
+  const own = (load, value, isl) => ttft('own', load, value, { isl, metrics });
+  const both = [own(8, 10, 128), ttft('api', 8, 10, { metrics: { 'cost.perThousandRequests': 2 } })];
+
+  test('is quoted on the shape that both ran, since a light load that passed is no limit', () => {
+    expect(answer([...both, own(1, 10, 64)], { deployments })).toMatch(
+      /on isl128-osl16, one of 2 request shapes.* own is cheaper than api above 1,000 requests\/h\.$/,
+    );
+  });
+
+  test('breaks even where that was measured, or says that it was not', () => {
+    const limited = [own(1, 10, 64), own(2, 900, 64)];
+    expect(answer([...both, ...limited], { deployments })).toMatch(
+      /the tightest of 2.* On isl128-osl16, which both ran, own is cheaper than api above 1,000 requests/,
+    );
+    expect(answer(limited, { deployments })).toContain("above 100 requests/h. That is by api's list price");
+  });
+});

@@ -225,3 +225,43 @@ describe('the closing screen', () => {
     expect(text(true)).toBe(text(false));
   });
 });
+
+describe('grouped findings', () => {
+  const warned = (id, message) => resultOf(id, 8, { warnings: [{ code: 'length-mismatch', message }] });
+  const summary = summaryOf([warned('a', 'Too long.'), warned('b', 'Too short.'), warned('c', 'Too long.')]);
+
+  test('share a message only where it is the same', () => {
+    expect(summaryText(summary, {})).toMatch(/Too long\.\s+in a \S+; likewise in 1 more\s.*Too short\.\s+in b \S+\n/);
+    expect(rowsIn(pageOf(summary), 'trouble').map((row) => row.slice(1))).toEqual([
+      ['Too long.', 'a · isl128-osl16-c8, c · isl128-osl16-c8'],
+      ['Too short.', 'b · isl128-osl16-c8'],
+    ]);
+  });
+});
+
+test('a column keeps to one unit, and a range to one form', () => {
+  const times = [
+    ['a', 1, 8198],
+    ['a', 2, 10_000],
+    ['b', 1, 11_912],
+    ['b', 2, 22_000],
+  ];
+  const summary = summaryOf(
+    times.map(([id, load, ttft]) => resultOf(id, load, { ttft })),
+    { baseline: 'a' },
+  );
+  const page = pageOf(summary);
+  expect(rowsIn(page, 'results').map((row) => row.at(-1).slice(2))).toEqual(['8.2 s', '10 s', '11.9 s', '22 s']);
+  expect(summaryText(summary, {})).toMatch(/c1 +10 +8\.2 s/);
+  expect(rowsIn(page, 'baseline')[0].at(-1)).toBe('1.79×1.45×\nto 2.2×');
+});
+
+test("a search's repeat is marked, and its outcome is on the screen", () => {
+  const results = ['c6', 'c6-confirm'].map((code) => resultOf('a', 6, { ttft: 100, scenario: `s-${code}` }));
+  const scenarios = results.map(({ scenario }) => scenarioOf({ code: scenario, concurrency: 6, searchOf: 's' }));
+  const search = { deployment: 'a', search: 's', axis: 'concurrency', best: 6, scenario: 's-c6' };
+  const searches = [{ ...search, outcome: 'found', message: 'They hold at 6.' }];
+  const summary = summaryOf([resultOf('a', 6)], { results, scenarios, searches });
+  expect(rowsIn(pageOf(summary), 'capacity')[0][1]).toMatch(/6\D+6 again$/);
+  expect(summaryText(summary, {})).toContain('Searches\n  They hold at 6.');
+});

@@ -78,17 +78,33 @@ function uncrowded(items: number[], apart: (later: number, earlier: number) => b
   return kept;
 }
 
-/** Labels in the order given, leaving out each that would lie on an earlier one. */
-function labelMark(spots: Spot[]): Plot.Markish {
-  const labelled = spots.filter(({ label }) => label);
-  const spaced: Plot.RenderFunction = (index, scales, values, dimensions, context, next) => {
-    const apart = (a: number, b: number): boolean =>
-      Math.abs(values.x?.[a] - values.x?.[b]) > 24 || Math.abs(values.y?.[a] - values.y?.[b]) > 12;
-    const kept = uncrowded(index, apart);
-    return next?.(kept, scales, values, dimensions, context) ?? null;
-  };
-  return labelled.length
-    ? Plot.text(labelled, { x: 'x', y: 'y', text: 'label', dy: -10, ...HALO, render: spaced })
+/** Labels go above their points, or to the left where another point is there. One that would cover anything is left out. */
+function labelMarks(spots: Spot[]): Plot.Markish {
+  const placed =
+    (side: 'above' | 'left'): Plot.RenderFunction =>
+    (index, scales, values, dimensions, context, next) => {
+      const clear = (at: number, dx: number, dy: number): boolean =>
+        spots.every((_, other) => {
+          const [across, down] = [values.x?.[other] - values.x?.[at], values.y?.[other] - values.y?.[at]];
+          return Math.hypot(across, down) < 3 || Math.abs(across - dx) > 10 || Math.abs(down - dy) > 8;
+        });
+      const sideOf = (at: number) => (clear(at, 0, -10) ? 'above' : clear(at, -16, 0) ? 'left' : undefined);
+      const middle = (at: number): [number, number] =>
+        sideOf(at) === 'above' ? [values.x?.[at], values.y?.[at] - 10] : [values.x?.[at] - 16, values.y?.[at]];
+      const middles = new Map([...index].filter(sideOf).map((at) => [at, middle(at)]));
+      const apart = (a: number, b: number): boolean => {
+        const [[ax, ay] = [0, 0], [bx, by] = [0, 0]] = [middles.get(a), middles.get(b)];
+        return Math.abs(ax - bx) > 24 || Math.abs(ay - by) > 12;
+      };
+      const kept = uncrowded([...middles.keys()], apart).filter((at) => sideOf(at) === side);
+      return next?.(kept, scales, values, dimensions, context) ?? null;
+    };
+  const text = { x: 'x', y: 'y', text: 'label', ...HALO };
+  return spots.some(({ label }) => label)
+    ? [
+        Plot.text(spots, { ...text, dy: -10, render: placed('above') }),
+        Plot.text(spots, { ...text, dx: -7, textAnchor: 'end', render: placed('left') }),
+      ]
     : null;
 }
 
@@ -158,7 +174,7 @@ export function curveChart({ title, note, x, y, curves, bare }: CurveChart): Cha
       Plot.axisY({ ...ticks, ticks: up.ticks }),
       Plot.frame({ anchor: 'bottom', strokeOpacity: 0.4 }),
       mutedFirst.map((curve) => (curve.spots.length ? curveMarks(curve, bare) : null)),
-      labelMark(spots),
+      labelMarks(spots),
       targetMarks(x.targets, y.targets),
     ],
   });

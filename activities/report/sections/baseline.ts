@@ -2,6 +2,7 @@ import { distortionOf } from '../../../core/answer/series.js';
 import { SPEED, UNIT_COST } from '../../../core/answer/yields.js';
 import type { Result } from '../../../core/formats/summary.js';
 import { groupBy } from '../../../core/group.js';
+import { isEstimate } from '../../../core/metrics/estimates.js';
 import { findMetric } from '../../../core/metrics/table.js';
 import { type Block, type Cell, type Column, fold, introduced, paragraph, tableOf } from '../blocks.js';
 import { deploymentCell, eachMeasured, resultColumn, shortLabelOf } from '../columns.js';
@@ -16,11 +17,13 @@ interface Pair {
 
 function ratioOf({ result, base }: Pair, metric: string): number | undefined {
   const [value, reference] = [result.metrics[metric], base.metrics[metric]];
-  return value && reference ? value / reference : undefined;
+  const estimated = isEstimate(result, metric) || isEstimate(base, metric);
+  return value && reference && !estimated ? value / reference : undefined;
 }
 
-function change(ratio: number): string {
-  if (ratio >= 2) return `${ratio.toFixed(1)}×`;
+/** A factor where the `largest` of the ratios shown together is 2 or more, and otherwise a percentage. */
+function change(ratio: number, largest = ratio): string {
+  if (largest >= 2) return `${ratio.toFixed(ratio < 2 ? 2 : 1)}×`;
   return `${ratio < 1 ? '−' : '+'}${(Math.abs(ratio - 1) * 100).toFixed(1)}%`;
 }
 
@@ -38,8 +41,9 @@ function overallCell(pairs: Pair[], metric: string): Cell | undefined {
   const ratios = pairs.flatMap((pair) => ratioOf(pair, metric) ?? []).sort((a, b) => a - b);
   if (ratios.length < 2) return pairs.map((pair) => pairCell(pair, metric)).find(Boolean);
   const mean = Math.exp(ratios.reduce((sum, ratio) => sum + Math.log(ratio), 0) / ratios.length);
-  const ends = new Set([ratios[0], ratios.at(-1)].map((ratio = 1) => change(ratio)));
-  return { text: change(mean), note: ends.size > 1 ? [...ends].join('\nto ') : undefined };
+  const largest = ratios.at(-1);
+  const ends = new Set([ratios[0], largest].map((ratio = 1) => change(ratio, largest)));
+  return { text: change(mean, largest), note: ends.size > 1 ? [...ends].join('\nto ') : undefined };
 }
 
 export function baselineBlocks(view: View): Block[] {

@@ -1,8 +1,8 @@
 import { type Capacity, passes } from '../../../core/answer/capacity.js';
 import { standingOf } from '../../../core/answer/outcome.js';
 import { clip, obstaclePhrase } from '../../../core/answer/phrases.js';
-import { SPEED, speedIn, UNIT_COST } from '../../../core/answer/yields.js';
-import type { Result } from '../../../core/formats/summary.js';
+import { rankedBy, SPEED, speedIn, UNIT_COST } from '../../../core/answer/yields.js';
+import type { Result, SearchSummary } from '../../../core/formats/summary.js';
 import { formatNumber } from '../../../core/metrics/format.js';
 import { type Block, type Cell, type Column, fold, introduced, paragraph, tableOf } from '../blocks.js';
 import { eachMeasured, figureColumns, LATENCY, loadText, seriesColumn, yieldColumn } from '../columns.js';
@@ -19,8 +19,8 @@ function loadsCell({ series, best, from, next }: Capacity): Cell {
   const limit = next && !passes(next) ? next : best;
   const at = best ? series.points.indexOf(best) : 0;
   const start = Math.max(0, Math.min(at - MAX_CHIPS / 2, series.points.length - MAX_CHIPS));
-  const chips = series.points.slice(start, start + MAX_CHIPS).map(({ result, load }) => ({
-    text: load === undefined ? 'trace' : formatNumber(load),
+  const chips = series.points.slice(start, start + MAX_CHIPS).map(({ result, load }, index, shown) => ({
+    text: load === undefined ? 'trace' : `${formatNumber(load)}${shown[index - 1]?.load === load ? ' again' : ''}`,
     // Passing fewer rules than the limit was held to must not look like more capacity.
     tone:
       result.verdict === 'pass' &&
@@ -44,7 +44,19 @@ function nextCell({ series, next, unheld, search }: Capacity): Cell {
   return { text: `At ${loadText(series.axis, next.load)}, ${obstaclePhrase(next.result)}`, note };
 }
 
-export function capacityBlocks(view: View): Block[] {
+/** Searches whose outcome is not that of a row above, as when a grid of the same requests reached further. */
+function searchBlocks({ summary, capacities }: View): Block[] {
+  const told = new Set(capacities.map(({ search }) => search));
+  const columns: Column<SearchSummary>[] = [
+    { label: 'Search', cell: ({ deployment, search }) => ({ text: clip(deployment, 120), note: clip(search, 120) }) },
+    { label: 'Outcome', fit: 'prose', cell: ({ message }) => clip(message, 400) },
+  ];
+  return tableOf(summary.searches?.filter((search) => !told.has(search)) ?? [], columns, MAX_ROWS, 'searches');
+}
+
+export const capacityBlocks = (view: View): Block[] => [...seriesBlocks(view), ...searchBlocks(view)];
+
+function seriesBlocks(view: View): Block[] {
   const results = view.series.flatMap(({ points }) => points.map(({ result }) => result));
   const figures = <T>(resultOf: (item: T) => Result | undefined): Column<T>[] => [
     yieldColumn(SPEED, results, resultOf),
@@ -52,7 +64,7 @@ export function capacityBlocks(view: View): Block[] {
     yieldColumn(UNIT_COST, results, resultOf),
   ];
   if (!view.capacities.length) {
-    const speed = (point: View['points'][number]): number => speedIn(point.result.metrics);
+    const speed = (point: View['points'][number]): number => speedIn(rankedBy(point.result));
     const columns: Column<View['points'][number]>[] = [
       seriesColumn(view, ({ series }) => series),
       { label: 'Fastest at', fit: 'number', cell: ({ series, load }) => loadText(series.axis, load) },

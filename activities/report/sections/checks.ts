@@ -51,7 +51,8 @@ export function checkBlocks(view: View): Block[] {
       label: 'Where',
       fit: 'prose',
       cell({ all, worst }) {
-        if (!worst) return clip(all[0]?.check.reason ?? 'Not measured', 200);
+        const reasons = new Set(all.map(({ check }) => check.reason ?? 'Not measured'));
+        if (!worst) return clip([...reasons].join(' '), 200);
         const same = all.length > 1 && all.every(({ check }) => check.value === worst.check.value);
         return same ? 'The same in all' : resultName(view, worst.result);
       },

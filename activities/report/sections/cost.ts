@@ -1,8 +1,8 @@
 import { type BreakEven, breakEvens } from '../../../core/answer/break-even.js';
 import { trafficPhrase } from '../../../core/answer/phrases.js';
 import type { WorkingPoint } from '../../../core/answer/working-point.js';
-import { unitCostIn } from '../../../core/answer/yields.js';
-import { formatValue } from '../../../core/metrics/format.js';
+import { rankedBy, unitCostIn } from '../../../core/answer/yields.js';
+import { formatNumber, formatValue } from '../../../core/metrics/format.js';
 import { compareCodes } from '../../../core/order.js';
 import { type Block, type Chart, type Column, charts, heading, introduced, paragraph, tableOf } from '../blocks.js';
 import { curveChart } from '../charts/curves.js';
@@ -22,6 +22,9 @@ const FIGURES = [
   'energy.perToken',
 ];
 
+const MAX_PAIRS = 24;
+const LISTED = 'by list price, not measured';
+
 function choice({ evenPerHour, capacityPerHour }: BreakEven): string {
   if (evenPerHour > capacityPerHour) return 'The API, at any traffic that the machine was seen to carry';
   return `The API below that traffic; the machine above it, where it is over ${shareText(evenPerHour / capacityPerHour)} busy`;
@@ -31,7 +34,7 @@ function breakEvenChart(view: View, pair: BreakEven): Chart[] {
   const { own, api, shape, hourlyCost, requestCost, evenPerHour, capacityPerHour: end } = pair;
   return curveChart({
     title: `${own} against ${api}`,
-    note: `${shape}. The lines end at the measured capacity.`,
+    note: `${shape}${pair.measured ? '' : `, ${LISTED}`}. The lines end at the measured capacity.`,
     bare: true,
     x: {
       label: 'Traffic (requests/h)',
@@ -47,10 +50,12 @@ function breakEvenChart(view: View, pair: BreakEven): Chart[] {
 
 function breakEvenBlocks(view: View): Block[] {
   const named = ({ shape }: BreakEven): number => Number(shape === view.featured?.series.shape);
-  const pairs = breakEvens(view.summary.deployments, view.points).sort((a, b) => named(b) - named(a));
+  const pairs = breakEvens(view.summary.deployments, view.points).sort(
+    (a, b) => Number(b.measured) - Number(a.measured) || named(b) - named(a),
+  );
   const columns: Column<BreakEven>[] = [
     { label: 'Self-hosted', cell: ({ own, shape }) => deploymentCell(view, own, shape) },
-    { label: 'API', cell: ({ api }) => deploymentCell(view, api) },
+    { label: 'API', cell: ({ api, measured }) => deploymentCell(view, api, measured ? undefined : LISTED) },
     { label: 'Same cost at', fit: 'number', cell: ({ evenPerHour }) => trafficPhrase(evenPerHour) },
     { label: 'Measured capacity', fit: 'number', cell: ({ capacityPerHour }) => trafficPhrase(capacityPerHour) },
     { label: 'Cheaper', fit: 'prose', cell: choice },
@@ -66,7 +71,10 @@ function breakEvenBlocks(view: View): Block[] {
       ...paragraph('A machine costs the same whether busy or idle; an API charges for each request.'),
     ],
     [
-      ...tableOf(pairs, columns, 24, 'pairs'),
+      ...tableOf(pairs.slice(0, MAX_PAIRS), columns, MAX_PAIRS),
+      ...paragraph(
+        pairs.length > MAX_PAIRS && `Showing ${MAX_PAIRS} of ${formatNumber(pairs.length)} pairs, measured ones first.`,
+      ),
       ...charts(
         drawn.flatMap((pair) => breakEvenChart(view, pair)),
         legend,
@@ -76,7 +84,7 @@ function breakEvenBlocks(view: View): Block[] {
 }
 
 export function costBlocks(view: View): Block[] {
-  const costOf = ({ result }: WorkingPoint): number => unitCostIn(result.metrics) ?? Number.MAX_VALUE;
+  const costOf = ({ result }: WorkingPoint): number => unitCostIn(rankedBy(result)) ?? Number.MAX_VALUE;
   const featuredFirst = ({ series }: WorkingPoint): number => Number(series.shape !== view.featured?.series.shape);
   const points = view.points
     .filter(({ result }) => FIGURES.some((metric) => metric in result.metrics))
@@ -94,7 +102,7 @@ export function costBlocks(view: View): Block[] {
       fit: 'number',
       cell: ({ series, load, sound, result }) => ({
         text: loadText(series.axis, load),
-        note: sound ? undefined : result.verdict === 'fail' ? 'breaks a rule' : 'in doubt',
+        note: sound && rankedBy(result) ? undefined : result.verdict === 'fail' ? 'breaks a rule' : 'in doubt',
       }),
     },
     ...figureColumns(FIGURES, ({ result }: WorkingPoint) => result),

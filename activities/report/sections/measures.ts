@@ -11,6 +11,7 @@ import type { View } from '../view.js';
 
 /** Something to put on an axis. */
 export interface Measure extends CurveAxis {
+  metric?: string;
   read: (point: Point) => number | undefined;
   interval?: (point: Point) => [number, number] | undefined;
 }
@@ -38,6 +39,7 @@ export function metricMeasure(series: Series[], metric: string): Measure {
   const factor = unit === 'fraction' ? 100 : 1;
   return {
     label: `${labelOf(metric)}${unit === 'count' ? '' : ` (${unit === 'fraction' ? '%' : unit})`}`,
+    metric,
     mayLog: unit === 'ms' || unit === '$',
     targets: targetsOf(series, metric, factor),
     read: ({ result }) => (metric in result.metrics ? (result.metrics[metric] ?? 0) * factor : undefined),
@@ -61,9 +63,10 @@ export function loadMeasure(series: Series[]): Measure {
 export function perGpuMeasure({ summary }: View, series: Series[]): Measure | undefined {
   const counts = new Map(summary.deployments.map(({ id, acceleratorCount }) => [id, acceleratorCount]));
   if (!series.some(({ deployment }) => counts.get(deployment))) return undefined;
-  const { read } = metricMeasure(series, 'throughput.output');
+  const { metric, read } = metricMeasure(series, 'throughput.output');
   return {
     label: 'Output throughput per GPU (tok/s)',
+    metric,
     read(point) {
       const [total, count] = [read(point), counts.get(point.result.deployment)];
       return total && count ? total / count : undefined;

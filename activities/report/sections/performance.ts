@@ -1,6 +1,8 @@
 import { distortionOf, type Point, type Series } from '../../../core/answer/series.js';
 import type { WorkingPoint } from '../../../core/answer/working-point.js';
 import { SPEED, UNIT_COST } from '../../../core/answer/yields.js';
+import type { Result } from '../../../core/formats/summary.js';
+import { hasEstimates, isEstimate } from '../../../core/metrics/estimates.js';
 import { formatNumber, formatValue } from '../../../core/metrics/format.js';
 import { type Block, type Chart, charts, heading, introduced, omission, paragraph } from '../blocks.js';
 import { barChart } from '../charts/bars.js';
@@ -42,7 +44,10 @@ function curvesOf(view: View, series: Series[], x: Measure, y: Measure, labelled
             ? formatNumber(point.load)
             : undefined,
         title: coloured ? `${resultName(view, point.result)}: ${formatNumber(across)}, ${formatNumber(up)}` : undefined,
-        doubtful: point.result.status !== 'complete' || Boolean(distortionOf(point.result)),
+        doubtful:
+          point.result.status !== 'complete' ||
+          Boolean(distortionOf(point.result)) ||
+          [x, y].some(({ metric }) => isEstimate(point.result, metric)),
       };
     });
     return { look, spots };
@@ -134,13 +139,20 @@ function barBlocks(view: View, all: WorkingPoint[]): Block[] {
   return introduced(paragraph(omission(points.length, all.length, 'results', 'summary.csv')), charts(drawn));
 }
 
+/** A closed loop with steady requests, but too few of them for a steady throughput. */
+const isMostlyDrain = ({ metrics }: Result): boolean =>
+  'steady.e2e.avg' in metrics && !('queue.avg' in metrics) && !('steady.throughput.requests' in metrics);
+
 export function performanceBlocks(view: View): Block[] {
   if (!hasCurve(view.series)) return barBlocks(view, view.points);
   const results = completeResults(view.series);
   const key = [
     results.some(({ checks }) => checks.length) && 'Dashed lines are the rules.',
     results.some(({ intervals }) => intervals) && 'Whiskers are 95% intervals.',
-    results.some(distortionOf) && 'Hollow points are in doubt; see the warnings.',
+    results.some((result) => distortionOf(result) || hasEstimates(result)) &&
+      'Hollow points are in doubt; see the warnings.',
+    results.some(isMostlyDrain) &&
+      'Some trials were so short that the wait for their last replies lowers their throughput, which can draw a dip.',
     'Lines only join measured points.',
     omission(MAX_PANELS, view.panels.length, 'request shapes', 'summary.csv'),
   ];

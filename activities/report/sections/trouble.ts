@@ -7,6 +7,7 @@ import { resultName, someOf } from '../columns.js';
 import type { View } from '../view.js';
 
 const MAX_ROWS = 20;
+const MAX_MESSAGES = 2;
 const MAX_MESSAGE = 600;
 
 interface Finding extends Warning {
@@ -14,9 +15,20 @@ interface Finding extends Warning {
   count?: number;
 }
 
-/** One row for each code, with its first message and the results that it concerns. */
+/** The findings of one code by their message. Past a few messages, the rest are left together. */
+function byMessage(findings: Finding[]): Finding[][] {
+  const groups = [...groupBy(findings, ({ message }) => message).values()];
+  if (groups.length <= MAX_MESSAGES + 1) return groups;
+  const message = 'Other messages; summary.json has each.';
+  return [
+    ...groups.slice(0, MAX_MESSAGES),
+    groups.slice(MAX_MESSAGES).flatMap((all) => all.map((one) => ({ ...one, message }))),
+  ];
+}
+
+/** One row for each message, with the results that it concerns. */
 function grouped(view: View, title: string, findings: Finding[], labels: [string, string]): Block[] {
-  const groups = [...groupBy(findings, ({ code }) => code).values()];
+  const groups = [...groupBy(findings, ({ code }) => code).values()].flatMap(byMessage);
   const columns: Column<Finding[]>[] = [
     { label: labels[0], cell: ([first]) => clip(first?.code ?? '', 60) },
     {
@@ -31,7 +43,7 @@ function grouped(view: View, title: string, findings: Finding[], labels: [string
       cell: (all) => someOf([...new Set(all.map(({ result }) => resultName(view, result)))]),
     },
   ];
-  return introduced(heading(title), tableOf(groups, columns, MAX_ROWS, 'kinds'));
+  return introduced(heading(title), tableOf(groups, columns, 2 * MAX_ROWS, 'messages'));
 }
 
 function errorBlocks(view: View): Block[] {
@@ -74,18 +86,18 @@ export function troubleBlocks(view: View): Block[] {
   );
   return [
     ...errorBlocks(view),
-    ...grouped(view, 'Failed requests', failures, ['Kind', 'First message']),
+    ...grouped(view, 'Failed requests', failures, ['Kind', 'Message']),
     ...grouped(
       view,
       'What limited the load',
       all(({ limits }) => limits),
-      ['Limit', 'Evidence, from the first'],
+      ['Limit', 'Evidence'],
     ),
     ...grouped(
       view,
       'Warnings',
       all(({ warnings }) => warnings),
-      ['Warning', 'Cause and remedy, from the first'],
+      ['Warning', 'Cause and remedy'],
     ),
   ];
 }

@@ -1,0 +1,44 @@
+import type { Scenario } from '../grid/scenario.js';
+import type { Axis, Findings } from './series.js';
+
+export const axisOf = ({ rate, search }: Scenario): Axis =>
+  search?.axis ?? (rate === undefined ? 'concurrency' : 'rate');
+
+/** A scenario's code without its load: what stays the same along a curve. */
+function codeWithoutLoad(scenario: Scenario): string {
+  const axis = axisOf(scenario);
+  const parts = scenario.code.split('-');
+  const at = scenario.trace ? -1 : parts.lastIndexOf(`${axis[0]}${scenario[axis]}`);
+  if (at < 0) return scenario.code;
+  const shape = parts.toSpliced(at, 1).join('-') || 'requests';
+  return axis === 'rate' ? `${shape} by rate` : shape;
+}
+
+/** What a scenario is called, how long it runs and how it is judged. The rest is what the server sees. */
+const UNSEEN: string[] = [
+  ...(['code', 'workload', 'searchOf', 'requests', 'durationMs', 'warmup', 'repeats', 'timeoutMs', 'slo'] as const),
+] satisfies (keyof Scenario)[];
+
+function trafficOf(scenario: Scenario): string {
+  const axis = axisOf(scenario);
+  const seen = Object.entries(scenario).filter(
+    ([name, value]) => value !== undefined && name !== axis && !UNSEEN.includes(name),
+  );
+  return JSON.stringify([axis, seen.sort(([a], [b]) => (a < b ? -1 : 1))]);
+}
+
+/** Names request shapes. A search takes the name of a grid that sends the same requests under the same rules. */
+export function shapeNamer({ scenarios, results }: Findings): (scenario: Scenario) => string {
+  const own = (scenario: Scenario): string => scenario.searchOf ?? codeWithoutLoad(scenario);
+  if (!scenarios.some(({ searchOf }) => searchOf)) return own;
+  const run = scenarios.filter(({ search }) => !search);
+  const shapes = new Map(run.map((scenario) => [scenario.code, own(scenario)]));
+  const rules = new Map([...shapes.values()].map((shape) => [shape, new Set<string>()]));
+  for (const { scenario, checks } of results) {
+    for (const { rule } of checks) rules.get(shapes.get(scenario) ?? '')?.add(rule);
+  }
+  const keyOf = (scenario: Scenario): string =>
+    JSON.stringify([trafficOf(scenario), [...(rules.get(own(scenario)) ?? [])].sort()]);
+  const grids = new Map(run.toReversed().flatMap((grid) => (grid.searchOf ? [] : [[keyOf(grid), own(grid)] as const])));
+  return (scenario) => (scenario.searchOf && grids.get(keyOf(scenario))) || own(scenario);
+}
