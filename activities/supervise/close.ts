@@ -59,6 +59,7 @@ export async function closeEpoch(run: Run, end: Pick<Ending, 'reason' | 'message
   const { judgeCampaign } = await import('../trend/judge.js');
   const summary = await buildReport(whileCurrent(run), (measured) => judgeCampaign(run, measured));
   const closing = await closingOf(run, summary);
+  if (run.grid.notify && !closing.paused) await (await import('../notify/closing.js')).announceEnd(run, summary);
   await control.put(controlKeys.closing(epoch), toJson(closing));
   return summary;
 }
