@@ -1,5 +1,5 @@
 name: demo
-question: Is SmolLM2 135M at 8 bits faster than at 16 on this CPU?
+question: Is SmolLM2 135M at 8 bits faster than at 16 on this CPU, and does it lose anything?
 
 deployments:
   - name: smollm2
@@ -11,11 +11,19 @@ deployments:
 baseline: smollm2-f16
 
 workloads:
-  - isl: [64, 256]
-    osl: 32
-    concurrency: [1, 4]
-    requests: 8
-    warmup: 1
+  - isl: 64
+    osl: 16
+    concurrency: [1, 2, 4]
+    requests: 4
+    warmup: 0
+  - name: facts
+    modality: quality
+    dataset: quality/starter.jsonl
+    grader: contains
+    osl: { max: 24 }
+    requests: 20
+    concurrency: 4
+    warmup: 0
 
 success:
   - errorRate == 0

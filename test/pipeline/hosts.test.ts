@@ -65,17 +65,15 @@ test.skipIf(!canRunSlurm)(
       deployments: [real('on-slurm', 'node')],
       workloads,
     });
-    const run = user.json(['run', plan, '--id', 'queued']);
-    await until(
-      async () =>
-        (await user.json(['status', 'queued'])).value.hosts?.some(({ stage }) =>
-          ['launch', 'warm-up', 'trial'].includes(stage),
-        ),
-      200_000,
-    );
+    let said = '';
+    const run = user.start(['run', plan, '--json']);
+    run.stderr.on('data', (text) => {
+      said += text;
+    });
+    await until(() => /launching|warming|✗/.test(said));
     await slurm.run('scancel', '--me');
-    const { value, stderr } = await run;
-    expect(stderr).toContain('Host node was lost');
+    const value = JSON.parse((await run).stdout);
+    expect(said).toContain('Host node was lost');
     expectMeasured(value, ['on-slurm']);
     expect(value.results[0].metrics.restarts).toBe(1);
     expect(await slurm.run('squeue', '--noheader')).toBe('');

@@ -21,7 +21,10 @@ export function addLeaderboardCommands(program: Command): void {
   program
     .command('import')
     .description("store other tools' results as a campaign")
-    .argument('<file...>', 'a CSV of runs')
+    .argument('<file...>', 'results of AIPerf, GenAI-Perf, vllm bench serve or GuideLLM, or a CSV of runs')
+    .option('--accelerator <name>', 'the hardware that served, such as "8x H100"')
+    .option('--framework <name>', 'what served the model')
+    .option('--model <name>', "the model, in place of the files' name for it")
     .option('--id <id>', "the campaign's id; by default made from the file's name and the time")
     .option('--out <dir>', 'copy the report package to this folder')
     .option(...JSON_FLAG)
