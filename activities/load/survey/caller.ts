@@ -34,6 +34,9 @@ export function callerFor(target: Target, scenario: Scenario, bounds: Bounds): C
   const { signal, permitUntilMs = () => Infinity } = bounds;
   const route = routeTo(target);
   const dialect = dialectFor(target, scenario);
+  // A plan's least length would contradict the tiny cap of these generations. `null` removes a field.
+  const hasLeast = 'min_tokens' in scenario.body || 'min_tokens' in scenario.sampling;
+  const brief = hasLeast ? { ...scenario, body: { ...scenario.body, min_tokens: null } } : scenario;
 
   async function call(request: WireRequest, receiver: ReplyReader, timeoutMs: number): Promise<void> {
     signal.throwIfAborted();
@@ -55,7 +58,7 @@ export function callerFor(target: Target, scenario: Scenario, bounds: Bounds): C
     async generate(messages, fields) {
       const reply = new Reply(target.secrets, false);
       const output = { maxTokens: dialect.minTokens ?? OUTPUT_TOKENS, force: true };
-      const request = encoderFor(target, scenario, fields)(messages, output);
+      const request = encoderFor(target, brief, fields)(messages, output);
       await call(request, new ReplyReader(reply, dialect, scenario.streaming), bounds.timeoutMs);
       return reply;
     },
