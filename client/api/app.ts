@@ -4,6 +4,7 @@ import { routePath } from 'hono/route';
 import { InputError, messageOf } from '../../core/errors.js';
 import { DamagedError } from '../../store/documents.js';
 import { StoreError } from '../../store/store.js';
+import { addDashboard, showRefusal } from '../dashboard/pages.js';
 import { roleOf } from './access.js';
 import { healthRoute, type Metrics, openMetrics } from './metrics.js';
 import { openApiDocument } from './openapi.js';
@@ -68,7 +69,9 @@ async function refusalFor(error: unknown, { log, health }: Service): Promise<Ref
   );
 }
 
-function answer(context: Context, { status, message, problems }: Refusal): Response {
+function answer(context: Context, refusal: Refusal): Response {
+  if (context.get('isPage')) return showRefusal(context, refusal);
+  const { status, message, problems } = refusal;
   if (status === 401) context.header('WWW-Authenticate', 'Bearer');
   if (status === 429 || status === 503) context.header('Retry-After', status === 429 ? '60' : '5');
   return context.json({ error: message, problems }, status);
@@ -95,6 +98,8 @@ export function createApp(service: Service): Hono {
       return answer(context, new Refusal(405, `Use ${allowed.join(' or ')}.`));
     });
   }
+  app.use('/sign-in', limitBody);
+  addDashboard(app, service);
   app.notFound((context) => answer(context, new Refusal(404, 'There is no such route. /openapi.json lists them.')));
   app.onError(async (error, context) => answer(context, await refusalFor(error, service)));
   return app;
