@@ -5,14 +5,15 @@ import { unknownMetric } from '../metrics/rule.js';
 import { findMetric } from '../metrics/table.js';
 import { tidy } from '../statistics/sample.js';
 import { holm } from '../statistics/significance.js';
+import { isShareOfRows, testAccuracy, usualAccuracy } from './accuracy.js';
 import { type Matching, matchResults, type Pair } from './match.js';
 import { type Difference, differencesOf } from './setup.js';
-import { isHigherBetter, type Test, testErrors, testMetric, usualMetrics } from './tests.js';
+import { isAccuracy, isHigherBetter, type Test, testErrors, testMetric, usualMetrics } from './tests.js';
 
 export type CompareVerdict = 'regressed' | 'improved' | 'unchanged' | 'inconclusive';
 
 export interface CompareOptions {
-  /** By default `ttft.p95`, `tpot.p50` and `throughput.output`. Errors are always compared. */
+  /** By default `ttft.p95`, `tpot.p50`, `throughput.output`, `quality.passRate` and `asr.wer`. Errors are always compared. */
   metrics?: string[];
   /** The smallest change that matters, as a fraction. */
   threshold?: number;
@@ -74,8 +75,9 @@ function judge(
   if (p === undefined) return unsure('There are no repeats to show the noise.');
   const tiny = /^(steady\.)?(ttft|ttfa|e2e|queue)\./.test(metric) && Math.abs(after - before) < LEAST_MS;
   if (tiny) return { verdict: 'unchanged' };
-  const matters = Math.abs(after - before) >= threshold * before;
+  const matters = after !== before && Math.abs(after - before) >= threshold * before;
   if (matters && p <= CALL) return { verdict: after > before === isHigherBetter(metric) ? 'improved' : 'regressed' };
+  if (matters && isShareOfRows(metric)) return unsure('It may be real, but so few rows cannot show it. Add rows.');
   if (matters && p <= SUSPECT) return unsure('It may be real, but is not clearly beyond the noise. Add repeats.');
   if (metric === 'errorRate' && before === 0 && after > 0) {
     return unsure('Requests failed where none did before, though too few to rule out chance.');
@@ -116,12 +118,15 @@ function checkMetric(name: string): void {
   }
 }
 
-function testsOf({ results }: Matching, { metrics, noise }: CompareOptions): Test[] {
-  const wanted = new Map(results.map((pair) => [pair, metrics?.length ? metrics : usualMetrics(pair)]));
+function testsOf(campaigns: Pair<Summary>, { results }: Matching, { metrics, noise }: CompareOptions): Test[] {
+  const wanted = new Map(
+    results.map((pair) => [pair, metrics?.length ? metrics : [...usualMetrics(pair), ...usualAccuracy(pair)]]),
+  );
   const byPair = new Map(results.map((pair) => [pair, [] as Test[]]));
   for (const metric of new Set([...wanted.values()].flat().filter((name) => name !== 'errorRate'))) {
     const pairs = results.filter((pair) => wanted.get(pair)?.includes(metric));
-    for (const test of testMetric(pairs, metric, noise)) byPair.get(test.pair)?.push(test);
+    const tests = isAccuracy(metric) ? testAccuracy(campaigns, pairs, metric, noise) : testMetric(pairs, metric, noise);
+    for (const test of tests) byPair.get(test.pair)?.push(test);
   }
   return [...byPair].flatMap(([pair, tests]) => [...tests, ...testErrors(pair, metrics?.includes('errorRate'))]);
 }
@@ -131,7 +136,7 @@ function notesOn(a: Summary, b: Summary, { deployments }: Matching, tests: Test[
     smoke ? `${id} is a smoke run, whose few requests show no speed.` : [],
   );
   const single = tests.filter(({ pair, flaw }) => !flaw && pair.every(({ trials }) => !trials));
-  if (single.some(({ metric }) => metric !== 'errorRate')) {
+  if (single.some(({ metric }) => metric !== 'errorRate' && !isShareOfRows(metric))) {
     notes.push(
       noise === undefined
         ? 'One trial on each side cannot tell a change from noise, however large it looks. ' +
@@ -154,7 +159,7 @@ export function compareSummaries(a: Summary, b: Summary, options: CompareOptions
   const { threshold = THRESHOLD, pairs = [], metrics = [] } = options;
   metrics.forEach(checkMetric);
   const matching = matchResults(a, b, pairs);
-  const tests = testsOf(matching, options);
+  const tests = testsOf([a, b], matching, options);
   for (const test of tests) if (a.smoke || b.smoke) test.flaw ??= 'A smoke run is no measurement.';
 
   const tested = tests.filter(({ p }) => p !== undefined);

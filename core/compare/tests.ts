@@ -22,17 +22,24 @@ export interface Test {
 /** Repeats can agree by chance, or by rounding; no server is steadier than this. */
 const LEAST_NOISE = 0.002;
 
+/** Whether a metric says how right the answers are, and not how fast they came. */
+export const isAccuracy = (metric: string): boolean => /^(quality\.|asr\.[wc]er$)/.test(metric);
+
 const warns = ({ warnings }: Result, code: string): boolean => warnings.some((warning) => warning.code === code);
 
 /** A second campaign of the same prompts can find them cached by the first, and would look faster for it. */
-function unlikeness(result: Result, other: Result): string | undefined {
-  if (warns(result, 'cache-hits') && !warns(other, 'cache-hits')) return 'Only this side had cache-hits.';
+function unlikeness(result: Result, other: Result, metric: string): string | undefined {
+  const cachedAlone = warns(result, 'cache-hits') && !warns(other, 'cache-hits');
+  if (cachedAlone && !isAccuracy(metric)) return 'Only this side had cache-hits.';
   const mixed = ['mixed-servers', 'mixed-providers'].find((code) => warns(result, code));
   return mixed && `The figures are not those of one system: ${mixed}.`;
 }
 
-function flawIn([a, b]: Pair<Result>, metric: string): string | undefined {
-  const [before, after] = [flawOf(a, metric) ?? unlikeness(a, b), flawOf(b, metric) ?? unlikeness(b, a)];
+export function flawIn([a, b]: Pair<Result>, metric: string): string | undefined {
+  const [before, after] = [
+    flawOf(a, metric) ?? unlikeness(a, b, metric),
+    flawOf(b, metric) ?? unlikeness(b, a, metric),
+  ];
   if (before && before === after) return `On both sides: ${before}`;
   return [before && `Before: ${before}`, after && `After: ${after}`].filter(Boolean).join(' ') || undefined;
 }

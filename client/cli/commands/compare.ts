@@ -44,7 +44,11 @@ export function addCompareCommands(program: Command): void {
     .description('say what changed between two campaigns, and whether it is beyond noise')
     .argument('<before>', "a campaign's id or a package folder")
     .argument('<after>', 'another, to judge against it')
-    .option('--metric <names>', 'what to judge (default: ttft.p95, tpot.p50, throughput.output)', addMetrics)
+    .option(
+      '--metric <names>',
+      'what to judge (default: ttft.p95, tpot.p50, throughput.output, quality.passRate, asr.wer)',
+      addMetrics,
+    )
     .option('--threshold <percent>', 'the smallest change that matters (default: 5%)', percentage)
     .option('--noise <percent>', 'the run-to-run noise to assume where there are no repeats', percentage)
     .option('--pair <before=after>', 'set two deployments of different names against each other', addPair)
