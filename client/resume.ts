@@ -1,4 +1,5 @@
 import { InputError } from '../core/errors.js';
+import { summarySchema } from '../core/formats/summary.js';
 import { gridSchema } from '../core/grid/grid.js';
 import { latestClaim } from '../store/control.js';
 import { requireJson } from '../store/documents.js';
@@ -14,9 +15,15 @@ export interface ResumeOptions extends EpochSettings {
   queue?: boolean;
 }
 
+/** A judge's reply without a score leaves a campaign complete, but its report says that a resume asks again. */
+async function hasUnjudged(pkg: Store): Promise<boolean> {
+  const { results } = await requireJson(pkg, keys.summary, summarySchema);
+  return results.some(({ metrics }) => metrics['quality.unjudged']);
+}
+
 /**
  * Goes on with a campaign from the store alone. `attached`: it is running already. `complete`: nothing is
- * missing or damaged, and nothing was changed.
+ * missing, unjudged or damaged, and nothing was changed.
  */
 export async function resumeCampaign(
   store: Store,
@@ -31,7 +38,7 @@ export async function resumeCampaign(
   if (last && isOpen(status) && (await isDriven(control, last))) return 'attached';
   if (status.status === 'complete') {
     const { verifyPackage } = await import('../activities/report/verify.js');
-    if ((await verifyPackage(pkg)).ok) return 'complete';
+    if ((await verifyPackage(pkg)).ok && !(await hasUnjudged(pkg))) return 'complete';
   }
   if (await pkg.get(keys.pruned)) {
     throw new InputError(`Campaign ${id} was pruned, so it cannot go on. Run its plan as a new campaign.`);
