@@ -24,12 +24,14 @@ export const chancePhrases: Record<VersusBaseline['verdict'], string> = {
 export const changePhrase = ({ lost, gained }: VersusBaseline): string =>
   `lost ${formatNumber(lost)}, gained ${formatNumber(gained)}`;
 
-function againstBaseline({ deployment, quality }: Result, baseline: string): string {
+function againstBaseline({ deployment, quality, trials }: Result, baseline: string): string {
   const versus = quality?.versusBaseline;
   if (!versus) return '';
-  if (versus.verdict === 'same') return `${deployment} passes the same rows as ${baseline}.`;
+  const isPartial = versus.compared < quality.asked / (trials?.length ?? 1);
+  const among = isPartial ? `, among the ${formatNumber(versus.compared)} that both have a grade for` : '';
+  if (versus.verdict === 'same') return `${deployment} passes the same rows as ${baseline}${among}.`;
   const change = `lost ${counted(versus.lost, 'row')} and gained ${formatNumber(versus.gained)}`;
-  return `Against ${baseline}, ${deployment} ${change}, which is ${chancePhrases[versus.verdict]}.`;
+  return `Against ${baseline}, ${deployment} ${change}${among}, which is ${chancePhrases[versus.verdict]}.`;
 }
 
 /** A real loss comes before any other change. */

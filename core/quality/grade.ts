@@ -11,11 +11,13 @@ export type Unjudged = Pick<Grade, 'note' | 'pending'> & { unjudged: true };
 
 export type Examiner = (item: Item, answer: string) => Mark | Unjudged;
 
-/** Some servers leave a model's reasoning in its answer, between tags. */
+/** Some servers leave a model's reasoning in its answer, between tags. Some chat templates write the first themselves. */
 export function withoutReasoning(text: string): string {
-  if (!text.trimStart().startsWith('<think>')) return text;
+  const opens = text.trimStart().startsWith('<think>');
   const end = text.indexOf('</think>');
-  return end < 0 ? '' : text.slice(end + '</think>'.length).trimStart();
+  if (end < 0) return opens ? '' : text;
+  const isQuoted = !opens && text.slice(0, end).includes('<think>');
+  return isQuoted ? text : text.slice(end + '</think>'.length).trimStart();
 }
 
 /** The text to grade, or nothing when the request failed. */

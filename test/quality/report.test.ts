@@ -83,3 +83,10 @@ test('a few generated images are shown, and nothing that only claims to be one',
   const images = [...(await pageOf(pkg)).querySelectorAll('img')];
   expect(images.map((image) => image.getAttribute('src'))).toEqual(thumbnails.slice(2));
 });
+
+test('a deployment that left rows unanswered is not said to pass all that the baseline does', async () => {
+  const failed = { error: { kind: 'http', status: 500, message: 'Out of memory' } };
+  const answers = { f16: replies(40), q4: replies(30, failed) };
+  const { answer } = await summaryOf(await qualityPackage({ rows: yesRows(40), answers, baseline: 'f16' }));
+  expect(answer).toContain('q4 passes the same rows as f16, among the 30 that both have a grade for.');
+});

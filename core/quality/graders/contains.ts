@@ -12,9 +12,13 @@ function splitsWord(text: string, at: number): boolean {
   return [at - 1, at - 2].some((from) => from >= 0 && /^\d[.,]\d$/.test(text.slice(from, from + 3)));
 }
 
+/** Whether a number that starts here has a minus before it. After a word or a digit, a dash is a hyphen. */
+const isNegated = (text: string, at: number): boolean =>
+  at > 0 && /^[-−]\d/.test(text.slice(at - 1, at + 1)) && !WORD.test(text.charAt(at - 2));
+
 function hasWords(text: string, words: string): boolean {
   for (let at = text.indexOf(words); at >= 0; at = text.indexOf(words, at + 1)) {
-    if (!splitsWord(text, at) && !splitsWord(text, at + words.length)) return true;
+    if (!isNegated(text, at) && !splitsWord(text, at) && !splitsWord(text, at + words.length)) return true;
   }
   return false;
 }
