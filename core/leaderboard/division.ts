@@ -10,6 +10,7 @@ export interface Division {
   revision?: string;
   /** Absent when nothing says what the model ran on. */
   accelerator?: string;
+  modality: Scenario['modality'];
   shape: string;
 }
 
@@ -17,6 +18,7 @@ export interface Division {
 const NOT_SHAPE = new Set<string>([
   ...(['code', 'workload', 'tool', 'concurrency', 'rate', 'arrival', 'burstiness', 'rampUpMs', 'requests'] as const),
   ...(['durationMs', 'warmup', 'repeats', 'timeoutMs', 'slo', 'search', 'searchOf', 'sampling', 'body'] as const),
+  'loadWorkers',
 ] satisfies (keyof Scenario)[]);
 
 function hardwareOf({ accelerator, acceleratorCount = 1, inventory, url }: DeploymentSummary): string | undefined {
@@ -31,12 +33,14 @@ function lengthText(length: Scenario['osl']): string | undefined {
   return `${formatNumber(length.mean)}${length.stddev ? ` ± ${formatNumber(length.stddev)}` : ''}`;
 }
 
-function mediaText({ modality, images, audio, generate, batch }: Scenario): (string | false | undefined)[] {
+function mediaText({ modality, images, audio, generate, batch, grader }: Scenario): (string | false | undefined)[] {
   return [
     modality !== 'llm' && modality,
     images && `${counted(images.count, 'image')} of ${lengthText(images.width)} × ${lengthText(images.height)}`,
     audio && `${counted(audio.count, 'clip')} of ${lengthText(audio.seconds)} s`,
     generate && [counted(generate.count, 'image'), generate.size].filter(Boolean).join(' of '),
+    generate?.steps !== undefined && counted(generate.steps, 'step'),
+    grader && `graded by ${grader.kind}`,
     batch !== undefined && `batches of ${formatNumber(batch)}`,
   ];
 }
@@ -76,6 +80,6 @@ export function divisionOf(deployment: DeploymentSummary, scenario: Scenario): {
       accelerator?.toLowerCase().replace(/\s+/g, ''),
       shape,
     ]),
-    division: { model, precision, revision, accelerator, shape: shapeText(scenario) },
+    division: { model, precision, revision, accelerator, modality: scenario.modality, shape: shapeText(scenario) },
   };
 }

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { modalities } from '../../core/grid/scenario.js';
 import { entriesOf, groupsOf } from '../../core/leaderboard/board.js';
 import { frontierOf } from '../../core/leaderboard/frontier.js';
 import { resultOf, summaryOf } from '../report/findings.js';
@@ -34,7 +35,7 @@ test.each([
   [2, { scenario: { osl: { max: 16 } } }],
   [2, { scenario: { prefix: { tokens: 64, count: 1 } } }],
   [1, { deployment: { framework: 'sglang', acceleratorCount: 1, params: { seqs: 8 } } }],
-  [1, { scenario: { concurrency: 64, repeats: 3, workload: 'chat' } }],
+  [1, { scenario: { concurrency: 64, repeats: 3, workload: 'chat', loadWorkers: ['near'] } }],
 ])('%d groups with %j', (count, difference) => {
   expect(groupsOf([...entry('x'), ...entry('y', difference)])).toHaveLength(count);
 });
@@ -47,6 +48,12 @@ test('groups that differ only in their media have different titles', () => {
     'vlm, 1 image of 512 × 512, 128 tokens in, 16 out',
     'vlm, 4 images of 512 × 512, 128 tokens in, 16 out',
   ]);
+});
+
+test('modalities never compete, and each group says which it is', () => {
+  const groups = groupsOf(modalities.flatMap((modality) => entry(modality, { scenario: { modality } })));
+  expect(groups.map(({ modality }) => modality).sort()).toEqual([...modalities].sort());
+  for (const { modality, shape } of groups) expect(shape.startsWith(`${modality}, `)).toBe(modality !== 'llm');
 });
 
 test('lists only the parameters that differ', () => {
