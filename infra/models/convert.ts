@@ -5,6 +5,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { execa } from 'execa';
 import getPort from 'get-port';
 import { PermanentError } from '../../core/errors.js';
+import { packagePath } from '../paths.js';
 
 /** The GGUF types that `ollama create` makes. */
 export const convertibleTypes = ['f16', 'q8_0', 'q4_k_m', 'q4_k_s'];
@@ -19,7 +20,14 @@ const lastLine = (output: string): string =>
     .at(-1)
     ?.replace(/^.*Error: /, '') ?? '';
 
-async function create(ollama: string, work: string, type: string, signal: AbortSignal): Promise<void> {
+/** Ollama reads no subfolder, which is where a sentence-transformers model says how it pools. */
+const remedyFor = (files: string[]): string =>
+  files.some((file) => basename(file) === 'modules.json')
+    ? 'It is a sentence-transformers model: name a repository or file of its GGUF weights as the model, or make ' +
+      `one by the steps in ${packagePath('examples/modalities/embedding.yaml')}.`
+    : 'Use a repository or file of GGUF weights.';
+
+async function create(ollama: string, work: string, type: string, remedy: string, signal: AbortSignal): Promise<void> {
   const address = `127.0.0.1:${await getPort({ host: '127.0.0.1' })}`;
   const env = { HOME: work, OLLAMA_HOST: address, OLLAMA_MODELS: join(work, 'models'), OLLAMA_NO_CLOUD: '1' };
   const options = { env, cwd: work, reject: false, all: true } as const;
@@ -38,9 +46,7 @@ async function create(ollama: string, work: string, type: string, signal: AbortS
     const { failed, all } = await client('create', 'model', ...(type === 'f16' ? [] : ['--quantize', type]));
     signal.throwIfAborted();
     if (failed) {
-      throw new PermanentError(
-        `Ollama could not convert the model to ${type}: ${lastLine(all)}. Use a repository or file of GGUF weights.`,
-      );
+      throw new PermanentError(`Ollama could not convert the model to ${type}: ${lastLine(all)}. ${remedy}`);
     }
   } finally {
     server.stdin.end();
@@ -65,7 +71,7 @@ export async function convert(ollama: string, files: string[], type: string, tar
     await gather(files, join(work, 'source'));
     const gguf = files.find((file) => file.endsWith('.gguf'));
     await writeFile(join(work, 'Modelfile'), `FROM ./source/${gguf ? basename(gguf) : ''}\n`);
-    await create(ollama, work, type, signal);
+    await create(ollama, work, type, remedyFor(files), signal);
     const manifest = await readFile(join(work, 'models/manifests/registry.ollama.ai/library/model/latest'), 'utf8');
     const layers: { mediaType: string; digest: string }[] = JSON.parse(manifest).layers;
     const weights = layers.find(({ mediaType }) => mediaType === 'application/vnd.ollama.image.model');
