@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import pLimit from 'p-limit';
 import type { Campaign } from '../../core/formats/campaign.js';
 import type { Claim } from '../../core/formats/control.js';
 import { type Summary, summarySchema } from '../../core/formats/summary.js';
@@ -20,6 +21,17 @@ async function referenceFor(store: Store, { grid, reference }: LoadedPlan): Prom
   return summary;
 }
 
+const UPLOADS_AT_ONCE = 8;
+
+/** After a failure no more are begun, and those under way end before it is thrown. */
+export async function storeInputs(store: Store, { files }: Pick<LoadedPlan, 'files'>): Promise<void> {
+  const errors: unknown[] = [];
+  await pLimit(UPLOADS_AT_ONCE).map(files, async ({ sha256, path }) => {
+    if (!errors.length) await store.putFile(inputKey(sha256), path).catch((error) => errors.push(error));
+  });
+  if (errors.length) throw errors[0];
+}
+
 /** Stores a campaign and its input files. False when the id is another's; a repeat of the very same call succeeds. */
 export async function storeCampaign(
   store: Store,
@@ -28,7 +40,7 @@ export async function storeCampaign(
 ): Promise<boolean> {
   const pkg = packageOf(store, id);
   const reference = smoke ? undefined : await referenceFor(store, plan);
-  for (const file of plan.files) await store.putFile(inputKey(file.sha256), file.path);
+  await storeInputs(store, plan);
   const grid = toJson(plan.grid);
   const campaign = toJson({
     formatVersion: 1,

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import type { LoadedPlan } from '../../activities/plan/load.js';
-import { storeCampaign } from '../../activities/registry/submit.js';
+import { storeCampaign, storeInputs } from '../../activities/registry/submit.js';
 import { readJson, requireJson, sha256, toJson } from '../../store/documents.js';
 import { newCampaignId } from '../../store/ids.js';
-import { inputKey, keys, packageOf } from '../../store/layout.js';
+import { keys, packageOf } from '../../store/layout.js';
 import type { Store } from '../../store/store.js';
 import { claimEpoch, launchEpoch } from '../epoch.js';
 import { campaignStatus } from '../status.js';
@@ -33,7 +33,7 @@ export interface Submission {
 
 async function newTicket(store: Store, { request, admit }: Submission): Promise<Ticket> {
   const plan = await admit();
-  for (const file of plan.files) await store.putFile(inputKey(file.sha256), file.path);
+  await storeInputs(store, plan);
   // A burst of one plan's campaigns needs more randomness than a command's do.
   const id = newCampaignId(plan.grid.name) + randomBytes(3).toString('hex');
   return { formatVersion: 1, request, id, createdAt: new Date().toISOString(), plan: { ...plan, files: [] } };
