@@ -1,0 +1,75 @@
+// Runs a few campaigns with today's build, and keeps their store and workflow histories as this release's samples.
+import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { gzipSync } from 'node:zlib';
+import { execa } from 'execa';
+import { startSimulator } from '../../dist/client/simulator/server.js';
+import { packagePath, version } from '../../dist/infra/paths.js';
+import { ensureProgram } from '../../dist/infra/programs.js';
+import { ensureEmbedded } from '../../dist/infra/temporal/embedded.js';
+
+const target = packagePath(`test/samples/${version}`);
+if (existsSync(target)) throw new Error(`${target} exists, and samples are never changed.`);
+const dir = mkdtempSync('/tmp/seatrial-samples-');
+Object.assign(process.env, { SEATRIAL_HOME: dir, SEATRIAL_LEASE_DIR: join(dir, 'leases') });
+const { address } = (await ensureEmbedded(console.error)).connectionOptions;
+
+// Found through PATH, so that no sample names the checkout.
+writeFileSync(join(dir, 'seatrial'), `#!/bin/sh\nexec node '${packagePath('dist/client/cli/main.js')}' "$@"\n`, {
+  mode: 0o755,
+});
+const seatrial = (...args) =>
+  execa('seatrial', args, { cwd: dir, env: { PATH: `${dir}:${process.env.PATH}` }, reject: false });
+function run(name, plan, ...flags) {
+  writeFileSync(join(dir, 'plan.json'), JSON.stringify({ name, ...plan }));
+  return seatrial('run', 'plan.json', '--id', name, ...flags);
+}
+
+const small = { isl: 32, osl: 4, requests: 3, warmup: 1 };
+const launched = (name, ...command) => ({ name, model: 'sim', framework: 'custom', command });
+const simulated = launched('sim', 'seatrial', 'simulate', '--port', '{{port}}');
+const server = await startSimulator({ port: 19_731, ttftMs: 5, tpotMs: 1 });
+const priced = { name: 'api', model: 'sim', url: server.url, price: { input: 1, output: 2 } };
+writeFileSync(join(dir, 'prompts.txt'), 'Name a colour.\nName a river.\n');
+
+await run('whole', {
+  hosts: { local: { hourlyCost: 2 } },
+  deployments: [simulated, priced],
+  workloads: [
+    { ...small, repeats: 2 },
+    { name: 'own', prompts: { file: 'prompts.txt' }, osl: 4, requests: 2, deployments: ['api'] },
+    { ...small, search: { concurrency: { min: 1, max: 2 } }, deployments: ['api'] },
+  ],
+  success: ['errorRate == 0'],
+});
+await run('troubled', {
+  deployments: [
+    priced,
+    launched('fails', 'sh', '-c', 'exit 1', '{{port}}'),
+    launched('killed', 'sh', '-c', 'kill -9 $$', '{{port}}'),
+  ],
+  workloads: [small],
+});
+await run('cancelled', { deployments: [priced], workloads: [small, { isl: 64, osl: 500, requests: 12 }] }, '--detach');
+while (!(await seatrial('status', 'cancelled')).stdout.includes('isl64')) await sleep(100);
+await seatrial('cancel', 'cancelled');
+cpSync(join(dir, 'store'), join(target, 'store'), { recursive: true });
+
+// Long enough to continue as new. Only its histories are kept.
+await run('long', { deployments: [priced], workloads: [{ ...small, repeats: 170 }] });
+await server.close();
+
+const program = await ensureProgram('temporal', console.error);
+const temporal = async (...args) =>
+  JSON.parse((await execa(program, ['workflow', ...args, '--address', address, '-o', 'json'])).stdout);
+mkdirSync(join(target, 'histories'));
+for (const [index, { execution, type }] of (await temporal('list')).entries()) {
+  const { workflowId, runId } = execution;
+  const history = await temporal('show', '--workflow-id', workflowId, '--run-id', runId);
+  writeFileSync(
+    join(target, 'histories', `${index}-${type.name}.json.gz`),
+    gzipSync(JSON.stringify({ workflowId, history })),
+  );
+}
+rmSync(dir, { recursive: true });

@@ -1,0 +1,55 @@
+import { cpSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
+import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
+import { describe, expect, test } from 'vitest';
+import { packagePath } from '../infra/paths.js';
+import { newUser } from './support/cli.js';
+import { tempDir } from './support/files.js';
+import { runningServer } from './support/simulator.js';
+
+Runtime.install({ logger: new DefaultLogger('ERROR') });
+const samples = packagePath('test/samples');
+const readJson = (...parts) => JSON.parse(readFileSync(join(...parts), 'utf8'));
+
+const releases = readdirSync(samples).filter((name) => /^\d/.test(name));
+
+test('the first release is among the samples', () => expect(releases).toContain('0.1.0'));
+
+// A folder of samples is never changed. `node test/samples/keep.mjs` adds that of a new release.
+describe.each(releases)('what release %s stored', (release) => {
+  function userOfStore() {
+    const store = tempDir();
+    cpSync(join(samples, release, 'store'), store, { recursive: true });
+    return { store, user: newUser({ SEATRIAL_STORE: store }) };
+  }
+
+  test('replays against the workflows of today', async () => {
+    const folder = join(samples, release, 'histories');
+    const histories = readdirSync(folder).map((name) => JSON.parse(gunzipSync(readFileSync(join(folder, name)))));
+    const workflowBundle = { codePath: packagePath('dist/workflows/bundle.js') };
+    const errors = [];
+    for await (const { error } of Worker.runReplayHistories({ workflowBundle }, histories)) errors.push(error?.message);
+    expect(errors).toEqual(histories.map(() => undefined));
+  });
+
+  test('is listed, verifies and gives the same figures again', async () => {
+    const { store, user } = userOfStore();
+    const listed = (await user.json(['list'])).value.map(({ id, status }) => [id, status]);
+    expect(Object.fromEntries(listed)).toEqual({ whole: 'complete', troubled: 'partial', cancelled: 'cancelled' });
+    const before = readJson(store, 'campaigns/whole/summary.json');
+    expect(await user.start(['verify', 'whole'])).toMatchObject({ exitCode: 0 });
+    expect((await user.json(['report', 'whole'])).value.results).toMatchObject(
+      before.results.map(({ metrics }) => ({ metrics })),
+    );
+  });
+
+  test('can be resumed', async () => {
+    const { store, user } = userOfStore();
+    await runningServer({
+      port: Number(new URL(readJson(store, 'campaigns/cancelled/grid.json').deployments[0].url).port),
+    });
+    const { value } = await user.json(['resume', 'cancelled', '--allow-mixed']);
+    expect(value.results.map(({ status }) => status)).toEqual(['complete', 'complete']);
+  });
+});
