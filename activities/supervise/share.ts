@@ -2,6 +2,7 @@ import { basename, join } from 'node:path';
 import { z } from 'zod';
 import { shareSchema } from '../../core/formats/trial.js';
 import { inputFiles, type Scenario } from '../../core/grid/scenario.js';
+import { shareSeed } from '../../core/load/shares.js';
 import { sha256, storeFile } from '../../store/documents.js';
 import { keys } from '../../store/layout.js';
 import { targetOf } from '../serve/server.js';
@@ -23,6 +24,9 @@ export interface ShareOptions extends Watching {
 export const saltOf = ({ run, launch }: OpenStep, attempt: string): string =>
   sha256(`${run.campaign} ${launch} ${attempt}`).slice(0, 16);
 
+/** Each repeat has arrivals and lengths of its own, so that the interval covers that chance too. */
+export const seedOf = ({ run, trial }: OpenStep): number => run.grid.seed + trial.repeat - 1;
+
 export const attemptDirOf = ({ trial }: OpenStep, attempt: string): string =>
   keys.attemptDir(trial.deployment, trial.scenario, trial.repeat, attempt);
 
@@ -33,8 +37,7 @@ export async function measureShare(step: OpenStep, scenario: Scenario, options: 
   const suffix = index === undefined ? '' : `-${index + 1}`;
   const target = await targetOf(deployment, await serverOf(step), host);
   const inputPaths = await localInputs(run.store, inputFiles(scenario));
-  // Each repeat has arrivals and lengths of its own, so that the interval covers that chance too. So has each share.
-  const seed = (run.grid.seed + step.trial.repeat - 1 + (index ?? 0) * 2 ** 24) % 2 ** 32;
+  const seed = shareSeed(seedOf(step), index ?? 0);
   const salt = saltOf(step, attempt) + suffix;
 
   return withScratch(async (scratch) => {

@@ -10,7 +10,7 @@ import { type Store, within } from '../../store/store.js';
 import { scenarioOf } from '../run.js';
 import type { OpenStep } from '../step.js';
 import { type Clock, followStart, leadStart } from './rendezvous.js';
-import { type Measured, measuredSchema, measureShare, type ShareOptions } from './share.js';
+import { type Measured, measuredSchema, measureShare, type ShareOptions, seedOf } from './share.js';
 
 const POLL_MS = 200;
 
@@ -32,7 +32,7 @@ export async function followSplit(step: OpenStep, index: number, options: ShareO
   await refuseStrangers(step, options.worker);
   const place = placeOf(step, options.attempt);
   const whole = await scenarioOf(step.run, step.lane, step.trial);
-  const { scenario, delayMs } = shareOf(whole, index, whole.loadWorkers?.length ?? 1);
+  const { scenario, delayMs } = shareOf(whole, index, whole.loadWorkers?.length ?? 1, seedOf(step));
   const over = new AbortController();
   let clock: Clock | undefined;
   async function startWhen(): Promise<number> {

@@ -3,14 +3,15 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { followStart, leadStart } from '../../activities/supervise/rendezvous.js';
-import { shareOf, shareProblem } from '../../core/load/shares.js';
+import { arrivals } from '../../core/load/arrivals.js';
+import { shareOf, shareProblem, shareSeed } from '../../core/load/shares.js';
 import { folderStore } from '../../store/folder.js';
 import { newUser, until } from '../support/cli.js';
 import { tempDir } from '../support/files.js';
 import { runningServer } from '../support/simulator.js';
 import { startTemporal, startWorker } from '../support/temporal.js';
 
-const plain = { modality: 'llm', tool: 'seatrial', prompts: { kind: 'synthetic' }, arrival: 'poisson' };
+const plain = { modality: 'llm', tool: 'seatrial', prompts: { kind: 'synthetic' }, arrival: 'poisson', turns: 1 };
 
 test('shares add up to the scenario, and none is empty', () => {
   const whole = (max) => fc.integer({ min: 1, max });
@@ -24,7 +25,7 @@ test('shares add up to the scenario, and none is empty', () => {
       (count, concurrency, requests, warmup, rate) => {
         const scenario = { ...plain, concurrency, requests, warmup, rate, loadWorkers: [...'abcde'].slice(0, count) };
         fc.pre(!shareProblem(scenario));
-        const shares = scenario.loadWorkers.map((_, index) => shareOf(scenario, index, count).scenario);
+        const shares = scenario.loadWorkers.map((_, index) => shareOf(scenario, index, count, warmup).scenario);
         const sum = (key) => shares.reduce((total, share) => total + (share[key] ?? 0), 0);
         expect(['concurrency', 'requests', 'warmup'].map(sum)).toEqual([concurrency, requests, warmup]);
         expect(sum('rate')).toBeCloseTo(rate ?? 0);
@@ -34,9 +35,23 @@ test('shares add up to the scenario, and none is empty', () => {
   );
 });
 
+test.each([1, 3])('Poisson shares of a count end together, so chats of %i turns come at the whole rate', (turns) => {
+  const scenario = { ...plain, rate: 100, requests: 600 * turns, warmup: 0, turns };
+  const seconds = Array.from({ length: 100 }, (_, seed) => {
+    const lastMs = [0, 1, 2, 3].map((index) => {
+      const share = shareOf(scenario, index, 4, seed).scenario;
+      const next = arrivals(share.rate / turns, share, shareSeed(seed, index));
+      return Array.from({ length: share.requests / turns }, next).at(-1);
+    });
+    return Math.max(...lastMs) / 1000;
+  });
+  const rate = (scenario.requests * seconds.length) / seconds.reduce((sum, one) => sum + one);
+  expect(Math.abs(rate - 100)).toBeLessThan(2);
+});
+
 test('even arrivals take turns', () => {
   const scenario = { ...plain, arrival: 'constant', rate: 10, requests: 4, warmup: 0 };
-  expect([0, 1].map((index) => shareOf(scenario, index, 2))).toMatchObject(
+  expect([0, 1].map((index) => shareOf(scenario, index, 2, 0))).toMatchObject(
     [0, 100].map((delayMs) => ({ delayMs, scenario: { rate: 5 } })),
   );
 });
