@@ -12,7 +12,8 @@ import type { Store } from '../../store/store.js';
 import type { LoadedPlan } from '../plan/load.js';
 import { checkReference, REFERENCE, readReference } from '../trend/reference.js';
 
-async function referenceFor(store: Store, { grid, reference }: LoadedPlan): Promise<Summary | undefined> {
+/** The summary that `compareTo` names. Refuses one that could gate nothing. */
+export async function referenceFor(store: Store, { grid, reference }: LoadedPlan): Promise<Summary | undefined> {
   if (grid.compareTo === undefined || grid.compareTo === 'previous') return undefined;
   const summary = await (reference
     ? requireJson(store, inputKey(reference), summarySchema)

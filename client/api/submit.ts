@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import type { LoadedPlan } from '../../activities/plan/load.js';
-import { storeCampaign, storeInputs } from '../../activities/registry/submit.js';
+import { referenceFor, storeCampaign, storeInputs } from '../../activities/registry/submit.js';
 import { readJson, requireJson, sha256, toJson } from '../../store/documents.js';
 import { newCampaignId } from '../../store/ids.js';
 import { keys, packageOf } from '../../store/layout.js';
@@ -33,6 +33,8 @@ export interface Submission {
 
 async function newTicket(store: Store, { request, admit }: Submission): Promise<Ticket> {
   const plan = await admit();
+  // Refused only later, it would use up the key.
+  await referenceFor(store, plan);
   await storeInputs(store, plan);
   // A burst of one plan's campaigns needs more randomness than a command's do.
   const id = newCampaignId(plan.grid.name) + randomBytes(3).toString('hex');
@@ -54,12 +56,15 @@ async function redeem(store: Store, { id, createdAt, plan }: Ticket): Promise<vo
   await launch(store, id);
 }
 
-/** Finishes the starts that were cut off after their campaign was stored. */
+/** Finishes the starts that were cut off after their campaign was stored. One that fails holds up no other. */
 export async function launchStranded(store: Store): Promise<void> {
+  const errors: unknown[] = [];
   for (const { key } of await store.list(LAUNCHING)) {
     const id = key.slice(LAUNCHING.length);
-    await ((await packageOf(store, id).get(keys.campaign)) ? launch(store, id) : store.delete(key));
+    const stored = await packageOf(store, id).get(keys.campaign);
+    await (stored ? launch(store, id) : store.delete(key)).catch((error: unknown) => errors.push(error));
   }
+  if (errors.length > 0) throw errors[0];
 }
 
 /** Starts a campaign on the shared queue, once for each key. Resolves to its id. */

@@ -8,7 +8,7 @@ import { controlOf } from '../../store/layout.js';
 import { StoreError } from '../../store/store.js';
 import { tempDir } from '../support/files.js';
 import { startTemporal } from '../support/temporal.js';
-import { openApi, TRIGGER } from './support.js';
+import { openApi, planFor, TRIGGER } from './support.js';
 
 let temporal;
 beforeAll(async () => {
@@ -79,8 +79,16 @@ test('a campaign that was queued but never reached Temporal is started without a
   await start(api);
   const [id] = await store.folders('campaigns/');
   expect(await workflowOf(store, id)).toBe('WorkflowNotFoundError');
-  await launchStranded(store);
+  await Promise.all([store.put('campaigns/a-damaged/campaign.json', '{'), store.put('launching/a-damaged', '')]);
+  await expect(launchStranded(store)).rejects.toThrow('a-damaged');
   expect(await workflowOf(store, id)).toBe('RUNNING');
+});
+
+test('a request that is refused for its compareTo does not use up its key', async () => {
+  const { call, url } = await readyApi();
+  const submit = (compareTo) =>
+    call('/v1/campaigns', { body: { plan: { ...planFor(url), compareTo } }, headers: { 'idempotency-key': 'key' } });
+  expect([(await submit('no-such-id')).status, (await submit('previous')).status]).toEqual([400, 202]);
 });
 
 test('a burst cannot overfill the queue, and a full queue still answers a known key', async () => {
