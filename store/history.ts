@@ -62,6 +62,12 @@ export async function appendNight(store: Store, name: HistoryName, number: numbe
 export const replaceNight = (store: Store, name: HistoryName, number: number, night: Night): Promise<void> =>
   folderOf(store, name).put(runKey(number), JSON.stringify(night));
 
+/** Whether this campaign is the first to meet a lapse, also when it asks again. */
+export async function claimLapse(store: Store, name: HistoryName, occasion: string, id: string): Promise<boolean> {
+  const [folder, key] = [folderOf(store, name), `lapses/${nameKey(occasion)}`];
+  return (await folder.putIfAbsent(key, id)) || String(await folder.get(key)) === id;
+}
+
 /** The histories of one plan, or of all, the last used first. */
 export async function readHeads(store: Store, name?: string): Promise<HistoryHead[]> {
   const limit = pLimit(READS_AT_ONCE);

@@ -23,7 +23,7 @@ const types: Record<NoticeEvent, string> = {
 };
 
 /** What there is to tell of an epoch that ran to its end. `place` is where its package lies. */
-export function campaignNotices(summary: Summary, epoch: number, place: string): Notice[] {
+export function campaignNotices(summary: Summary, epoch: number, place: string, lapses: string[] = []): Notice[] {
   const { id, name, status, verdict, createdAt, judgement } = summary;
   const notice = (event: NoticeEvent, lines: (string | undefined)[], more = {}): Notice => ({
     event,
@@ -31,11 +31,14 @@ export function campaignNotices(summary: Summary, epoch: number, place: string):
     text: [...lines, `Campaign ${id}`].filter(Boolean).join('\n'),
     data: { id, name, status, verdict, package: place, ...more },
   });
+  const lapsed = lapses.slice(0, 5);
   const outcome = `${name}: ${outcomeOf(summary).text}.`;
   const notices = status === 'complete' ? [notice('completion', [outcome, summary.answer])] : [];
   if (status !== 'complete' || verdict === 'fail') {
     const error = [...summary.deployments, ...summary.results].find((part) => part.error)?.error;
-    notices.push(notice('failure', [outcome, summary.statusNote, clip(error ?? summary.answer, 1000)]));
+    notices.push(notice('failure', [outcome, summary.statusNote, clip(error ?? summary.answer, 1000), ...lapsed]));
+  } else if (lapsed.length > 0) {
+    notices.push(notice('failure', [`${name}: a measurement was distorted.`, ...lapsed]));
   }
 
   const comparison = judgement?.comparison?.verdict === 'regressed' ? judgement.comparison : undefined;

@@ -7,10 +7,12 @@ import { buildReport } from '../../activities/report/build.js';
 import { verifyPackage } from '../../activities/report/verify.js';
 import { openRun } from '../../activities/run.js';
 import { closeEpoch } from '../../activities/supervise/close.js';
+import { newLapses } from '../../activities/trend/lapses.js';
 import { recordNight } from '../../activities/trend/record.js';
 import { exitCodeOf } from '../../client/cli/follow.js';
 import { loadRegistered, registerPlan } from '../../client/plans.js';
 import { listTrendPlans, readTrends } from '../../client/trends.js';
+import { campaignNotices } from '../../core/notify/notice.js';
 import { nightOf } from '../../core/trend/figures.js';
 import { folderStore } from '../../store/folder.js';
 import { controlOf, packageOf } from '../../store/layout.js';
@@ -49,6 +51,28 @@ test('judging reads no more of a longer history, and passes over a damaged entry
     return reads;
   }
   expect(await readsAt(1000)).toBe(await readsAt(10_000));
+});
+
+test('a server that distorts a result which used to be sound is told of once, and a slow client never', async () => {
+  const store = folderStore(tempDir());
+  async function told(id, ...codes) {
+    const warnings = codes.map((code) => ({ code, message: 'The cap held them back.' }));
+    const summary = summaryOf(id, [resultOf('c1', [figures(3)], { warnings })]);
+    const pkg = packageOf(store, id);
+    const campaign = { ...summary, ...name, gridSha256: '', smoke: false };
+    await pkg.put('campaign.json', JSON.stringify(campaign));
+    const notices = campaignNotices(summary, 1, '', await newLapses({ store, pkg }, summary));
+    return notices.filter(({ event }) => event === 'failure').map(({ text }) => text);
+  }
+  for (const id of 'abcd') await record(store, id);
+  expect(await told('early', 'load-not-reached')).toEqual([]);
+  await record(store, 'e');
+  expect(await told('busy', 'client-bound', 'load-not-reached')).toEqual([]);
+  const first = [expect.stringContaining('tiny c1 can no longer be judged, as it was in e. The cap')];
+  expect([await told('slow', 'load-not-reached'), await told('slow', 'load-not-reached')]).toEqual([first, first]);
+  expect(await told('still', 'load-not-reached')).toEqual([]);
+  await record(store, 'mended');
+  expect(await told('again', 'length-mismatch')).toHaveLength(1);
 });
 
 async function close(store, id, slowness, fields = {}) {
