@@ -26,6 +26,8 @@ const columns: Record<MediaKind, string[]> = {
   audio: ['audio', 'audios', 'audiourl', 'audiopath'],
 };
 
+export const mediaKeys = Object.values(columns).flat();
+
 /** The media in a row's or a message's own fields, whose keys are plain. They stand after `at` characters. */
 export const mediaIn = (fields: Record<string, unknown>, at: number): Media[] =>
   (['image', 'audio'] as const).flatMap((kind) =>

@@ -1,6 +1,7 @@
 import { isMap } from '../../core/plan/mistakes.js';
 import { CHOICE_LETTERS, type Instruction, type Item, quoted } from '../../core/quality/item.js';
 import { keyOf, type RowKind, withPlainKeys } from '../load/files/rows.js';
+import { mediaKeys } from '../media/row-media.js';
 
 type Fields = Record<string, unknown>;
 
@@ -79,6 +80,8 @@ function readInstructions(fields: Fields): Instruction[] | undefined {
 function readItem(value: unknown): Item {
   if (!isMap(value)) throw new Error('a row must be a map such as { "prompt": …, "answer": … }');
   const fields = withPlainKeys(value);
+  const media = Object.keys(value).find((key) => mediaKeys.includes(keyOf(key)) && isGiven(value[key]));
+  if (media) throw new Error(`the row has ${quoted(media)}, but a quality workload sends only text`);
   const question = first(fields, PROMPTS);
   if (question === undefined) throw new Error(`the row has no prompt; give it one of ${PROMPTS.join(', ')}`);
   const prompt = asText('the prompt', question);

@@ -65,6 +65,8 @@ export interface RequestRecord {
   audioSeconds?: number;
   /** Images or embeddings that really came back. */
   items?: number;
+  /** `WxH` of a generated PNG or JPEG. Of several, one that is not as asked, if there is any. */
+  imageSize?: string;
   /** A small copy of a generated image, as a data URL. Only the first few records have one. */
   thumbnail?: string;
   /** As a router reports them: dollars, and who served it. */

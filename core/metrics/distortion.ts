@@ -4,6 +4,7 @@ import { requestCount } from '../grid/scenario.js';
 import { isOpenLoop } from '../load/lanes.js';
 import type { Fold } from './fold.js';
 import { formatNumber, formatShare, formatValue } from './format.js';
+import { mediaFaults } from './media.js';
 import type { Gauges } from './telemetry.js';
 
 /** What a trial's warnings are drawn from. */
@@ -160,5 +161,5 @@ export function lengthMismatch({ fold }: Observed): string | undefined {
     const remedy = lengthRemedies[name][achieved < asked ? 'short' : 'long'];
     return `The mean ${name} was ${got} tokens, not the ${wanted} asked for. ${remedy}`;
   });
-  return faults.join(' ') || undefined;
+  return [...faults, ...mediaFaults(fold.media, fold.scenario, fold.all.ok)].join(' ') || undefined;
 }

@@ -1,6 +1,7 @@
 import type { RequestRecord } from '../formats/record.js';
 import type { Scenario } from '../grid/scenario.js';
 import { transcriptErrors } from '../quality/transcripts.js';
+import { formatNumber } from './format.js';
 import type { Figures } from './requests.js';
 
 const THUMBNAILS = 4;
@@ -9,13 +10,43 @@ const PICTURE = /^data:image\/(png|jpeg|webp);base64,[\w+/]+=*$/;
 /** What speech, image and embedding requests add up to. */
 export const noMedia = () => ({
   items: 0,
+  /** Replies with fewer items than asked, and with an image of another size. */
+  odd: { short: 0, resized: 0, size: '' },
   audioSeconds: 0,
   errors: { wordEdits: 0, words: 0, characterEdits: 0, characters: 0 },
   thumbnails: [] as string[],
 });
 export type Media = ReturnType<typeof noMedia>;
 
-export function addMedia(media: Media, record: RequestRecord, { normaliser = 'basic' }: Scenario): void {
+/** A size such as `auto` asks for none. */
+export function askedSize({ generate, body, sampling }: Scenario): string | undefined {
+  const size = String(body?.size ?? sampling?.size ?? generate?.size);
+  return /^\d+x\d+$/.test(size) ? size : undefined;
+}
+
+const askedItems = ({ batch, generate, body }: Scenario): number => batch ?? Number(body?.n ?? generate?.count ?? 1);
+
+function addOddities({ odd }: Media, { items, imageSize }: RequestRecord, scenario: Scenario): void {
+  if (items !== undefined && items < askedItems(scenario)) odd.short++;
+  if (!imageSize || imageSize === (askedSize(scenario) ?? imageSize)) return;
+  odd.resized++;
+  odd.size ||= imageSize;
+}
+
+/** How the successful `replies` were less, or other, than what was asked for. */
+export function mediaFaults({ odd }: Media, scenario: Scenario, replies: number): string[] {
+  const some = (count: number) => `${formatNumber(count)} of ${formatNumber(replies)} replies held`;
+  const [what, key] = scenario.modality === 'image' ? ['images', 'images.count'] : ['vectors', 'batch'];
+  return [
+    odd.short > 0 &&
+      `${some(odd.short)} fewer than the ${formatNumber(askedItems(scenario))} ${what} asked for. Lower ${key} to what the server gives.`,
+    odd.resized > 0 &&
+      `${some(odd.resized)} an image of another size, such as ${odd.size}, not the ${askedSize(scenario)} asked for. Ask for a size that the model makes.`,
+  ].filter((fault) => fault !== false);
+}
+
+export function addMedia(media: Media, record: RequestRecord, scenario: Scenario): void {
+  const { normaliser = 'basic' } = scenario;
   const { error, reference, text = '', thumbnail } = record;
   // Hearing nothing misses every word. Left out, it would lower the rate.
   if (reference !== undefined && (!error || error.kind === 'empty')) {
@@ -23,6 +54,7 @@ export function addMedia(media: Media, record: RequestRecord, { normaliser = 'ba
     for (const name of Object.keys(found) as (keyof typeof found)[]) media.errors[name] += found[name];
   }
   if (error) return;
+  addOddities(media, record, scenario);
   media.items += record.items ?? Number.NaN;
   media.audioSeconds += record.audioSeconds ?? Number.NaN;
   if (thumbnail && media.thumbnails.length < THUMBNAILS && PICTURE.test(thumbnail)) media.thumbnails.push(thumbnail);

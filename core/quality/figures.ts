@@ -37,9 +37,10 @@ function ifevalScores(grades: Grade[]): Metrics {
 
 /**
  * A failed request is the deployment's fault, and counts against it. A judge's failure is not, and is left out;
- * but the few answers that a broken judge did score say nothing of the rest.
+ * but the few answers that a broken judge did score say nothing of the rest. Passes and failure modes are counted
+ * for one pass over the data set, so that a rule means the same however many `repeats` gave the grades.
  */
-export function gradeFigures(grades: Grade[], grader: GraderSpec): Metrics {
+export function gradeFigures(grades: Grade[], grader: GraderSpec, repeats = 1): Metrics {
   const [passed, unjudged] = [having(grades, 'pass').length, having(grades, 'unjudged').length];
   const graded = grades.filter(isGraded).length;
   const apart: Metrics = grader.kind === 'judge' ? { 'quality.unjudged': unjudged } : {};
@@ -49,8 +50,8 @@ export function gradeFigures(grades: Grade[], grader: GraderSpec): Metrics {
     'quality.passRate': passed / (grades.length - unjudged),
     ...(scores.length && { 'quality.judgeScore': mean(scores) }),
     ...ifevalScores(grades),
-    'quality.passed': passed,
-    ...Object.fromEntries(failureModes.map((mode) => [`quality.${mode}`, having(grades, mode).length])),
+    'quality.passed': passed / repeats,
+    ...Object.fromEntries(failureModes.map((mode) => [`quality.${mode}`, having(grades, mode).length / repeats])),
     ...apart,
   };
   return Object.fromEntries(Object.entries(figures).map(([name, value]) => [name, tidy(value)]));
@@ -124,8 +125,8 @@ function warningsOf(grades: Grade[]): Warning[] {
 }
 
 /** All that grading adds to a result. */
-export function qualityOf({ grader, items, grades }: Graded) {
-  const metrics = gradeFigures(grades, grader);
+export function qualityOf({ grader, items, grades }: Graded, repeats: number) {
+  const metrics = gradeFigures(grades, grader, repeats);
   const modes = failureModes.flatMap((mode) => {
     const found = having(grades, mode);
     const distinct = found.filter(({ row }, at) => row !== found[at - 1]?.row);

@@ -1,7 +1,7 @@
 import type { Check, Result } from '../formats/summary.js';
 import type { Rule } from '../grid/grid.js';
 import { isEstimate } from '../metrics/estimates.js';
-import { formatValue } from '../metrics/format.js';
+import { formatNumber, formatValue } from '../metrics/format.js';
 import { findMetric } from '../metrics/table.js';
 import { isDistorting } from '../metrics/warnings.js';
 import { valuesOf } from './repeats.js';
@@ -26,6 +26,10 @@ export function flawOf({ status, metrics, trials, warnings }: Judged, metric: st
   if (trials && having && having < trials.length) {
     return `${metric} was measured in only ${having} of ${trials.length} trials.`;
   }
+  const failed = metrics['requests.failed'];
+  if (failed && /^asr\.[wc]er$/.test(metric)) {
+    return `${formatNumber(failed)} of the requests failed, so ${metric} is not that of the whole corpus.`;
+  }
   const distortions = findMetric(metric)?.source === 'load' ? warnings.filter(isDistorting) : [];
   if (distortions.length) return `The measurement was distorted: ${distortions.map(({ code }) => code).join(', ')}.`;
   return isEstimate({ warnings }, metric)
@@ -34,11 +38,14 @@ export function flawOf({ status, metrics, trials, warnings }: Judged, metric: st
 }
 
 /** Rows with no grade could move any figure of quality, a count or a rate at the very end of its interval too. */
-function ungradedDoubt({ metrics, intervals, quality }: Judged, { metric, op, bound }: Rule): string | undefined {
+function ungradedDoubt(
+  { metrics, intervals, quality, trials }: Judged,
+  { metric, op, bound }: Rule,
+): string | undefined {
   const open = (quality?.requestsFailed ?? 0) + (metrics['quality.unjudged'] ?? 0);
   const value = metrics[metric];
   if (!open || value === undefined || !metric.startsWith('quality.') || metric === 'quality.unjudged') return undefined;
-  const [low, high] = intervals?.[metric] ?? [value, value + open];
+  const [low, high] = intervals?.[metric] ?? [value, value + open / (trials?.length ?? 1)];
   const verdicts = [low, high, Math.min(high, Math.max(low, bound))].map((possible) => holds[op](possible, bound));
   if (new Set(verdicts).size === 1) return undefined;
   const range = `${formatValue(metric, low)} to ${formatValue(metric, high)}`;

@@ -93,7 +93,7 @@ export function buildResult(findings: Findings): Result {
   if (trials.length && trials.length < scenario.repeats) {
     notes.unshift(`Only ${trials.length} of ${scenario.repeats} repeats were measured.`);
   }
-  const grading = findings.graded && qualityOf(findings.graded);
+  const grading = findings.graded && qualityOf(findings.graded, trials.length);
   const judged = {
     ...statusOf(findings, succeeded, failures),
     ...combined,

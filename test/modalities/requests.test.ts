@@ -201,6 +201,19 @@ test('images are asked for by size, steps and count, and the first few get thumb
   expect(small).toMatchObject({ width: 256, height: 128 });
 });
 
+test('an image of another size is recorded, wherever it stands in a reply', async () => {
+  const entry = async (...args) => ({ b64_json: (await picture('red', ...args)).toString('base64') });
+  const right = await entry('png', 64, 32);
+  const data = [
+    [right, await entry('jpeg', 64, 32)],
+    [right, await entry('jpeg', 300, 16)],
+    [await entry('png', 16, 24), right],
+  ];
+  const workload = { modality: 'image', images: { size: '64x32', count: 2 }, requests: 3 };
+  const { records } = await run(workload, { answer: () => ({ data: data.shift() }) });
+  expect(records.map(({ imageSize }) => imageSize)).toEqual(['64x32', '300x16', '16x24']);
+});
+
 test('only images count as images', async () => {
   const files = await Promise.all(['png', 'jpeg', 'webp', 'gif'].map((format) => picture('red', format)));
   const entry = (bytes) => ({ b64_json: Buffer.from(bytes).toString('base64') });

@@ -188,3 +188,16 @@ test('a grid does not grow with its media, and changes with any of them', async 
   expect(blue.length).toBeLessThan(1500);
   expect(blue).not.toBe(green);
 });
+
+test('a question with media is refused, since they would not be sent', async () => {
+  const rows = [{ image: '' }, { Image: 'a.png' }, { audio: ['a.wav'] }].map((more) => ({
+    prompt: 'A?',
+    answer: 'a',
+    ...more,
+  }));
+  const dir = await folderOf({ 'q.jsonl': jsonl(...rows) });
+  expect(await problemsOf({ workloads: [quality] }, { dir })).toMatchObject([
+    { line: 2, message: expect.stringMatching(/Image.*only text/) },
+    { line: 3, message: expect.stringMatching(/audio.*only text/) },
+  ]);
+});

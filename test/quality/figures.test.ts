@@ -78,10 +78,16 @@ test('failed requests neither pass a rule on quality nor break one', async () =>
 
 test('repeats ask the same rows, so they do not narrow the interval', async () => {
   const { metrics, intervals, trials } = await resultOf((repeat) => replies(6 + repeat, 10), { repeats: 3 });
-  expect(metrics).toMatchObject({ 'quality.passRate': 0.8, 'quality.passed': 24, 'quality.wrong': 6 });
+  expect(metrics).toMatchObject({ 'quality.passRate': 0.8, 'quality.passed': 8, 'quality.wrong': 2 });
   expect(trials.map((trial) => trial['quality.passRate'])).toEqual([0.7, 0.8, 0.9]);
   expect(intervals['quality.passRate']).toEqual(near([0.4902, 0.9433]));
   expect(intervals).not.toHaveProperty(['quality.wrong']);
+});
+
+test('a rule on a count is held to one pass over the rows', async () => {
+  const rules = ['quality.passed >= 18', 'quality.passed >= 15', 'quality.passed >= 14', 'quality.passed >= 13'];
+  const { checks } = await resultOf([...replies(13, 19), failed], { repeats: 2, rules });
+  expect(checks.map(({ verdict }) => verdict)).toEqual(['fail', 'fail', 'inconclusive', 'pass']);
 });
 
 test("IFEval's four scores", async () => {
@@ -130,12 +136,18 @@ test('an altered data set gives no pass rate', async () => {
 
 describe('speech, images and embeddings', () => {
   /** Requests of one second each, one after another, on a machine that costs a dollar a second. */
-  async function measure(modality, fields, deployment = { hardware: { hourlyCost: 3600 } }) {
+  async function measure(
+    modality,
+    fields,
+    deployment = { hardware: { hourlyCost: 3600 } },
+    { rules = [], ...asked } = {},
+  ) {
     const uncounted = { isl: undefined, osl: undefined, tokenSource: 'estimate' };
     const records = fields.map((own, index) => recordOf([1000], { index, sentMs: 1000 * index, ...uncounted, ...own }));
     const built = await writePackage({
       deployments: [deploymentOf(deployment)],
-      scenarios: [scenarioOf({ modality, streaming: false, normaliser: 'basic' })],
+      scenarios: [scenarioOf({ modality, streaming: false, normaliser: 'basic', ...asked })],
+      rules: rules.map((text) => ({ text })),
       trial: () => ({ records }),
     });
     const summary = await summaryOf(built);
@@ -157,6 +169,31 @@ describe('speech, images and embeddings', () => {
     expect(ofOthers(metrics, /^asr/)).toEqual([]);
     expect(warnings.map(({ code }) => code)).toEqual(['few-samples']);
     expect(answer).toContain('4.5× real time for $800 per hour of audio, at a word error rate of 30%');
+  });
+
+  test('error rates over part of the corpus decide nothing', async () => {
+    const heard = { audioSeconds: 1, reference: 'a b', text: 'a b' };
+    const rules = ['asr.wer < 20%', 'asr.cer < 20%', 'asr.rtfx > 0.1'];
+    const checksOf = async (last) => (await measure('asr', [heard, last], {}, { rules })).checks;
+    expect((await checksOf(heard)).map(({ verdict }) => verdict)).toEqual(['pass', 'pass', 'pass']);
+    expect(await checksOf({ reference: 'c d e', ...failed })).toMatchObject([
+      { verdict: 'inconclusive', reason: '1 of the requests failed, so asr.wer is not that of the whole corpus.' },
+      { verdict: 'inconclusive' },
+      { verdict: 'pass' },
+    ]);
+  });
+
+  test.each([
+    ['embedding', { batch: 4 }, { items: 1 }, /^1 of 2 replies held fewer than the 4 vectors/],
+    ['image', { generate: { count: 4 } }, { items: 3 }, /^1 of 2 replies held fewer than the 4 images/],
+    ['image', { generate: { count: 4, size: '64x64' } }, { imageSize: '16x16' }, /^1 of 2 .* 16x16, not the 64x64/],
+    ['image', { generate: { count: 4 }, body: { size: '64x64' } }, { imageSize: '16x16' }, /16x16, not the 64x64/],
+  ])('%s with %j warns of a reply with %j', async (modality, asked, odd, message) => {
+    const whole = { items: 4, imageSize: '64x64' };
+    const mismatchOf = async (last) =>
+      (await measure(modality, [whole, last], {}, asked)).warnings.find(({ code }) => code === 'length-mismatch');
+    expect(await mismatchOf(whole)).toBeUndefined();
+    expect((await mismatchOf({ ...whole, ...odd })).message).toMatch(message);
   });
 
   test('only images that came back are counted', async () => {

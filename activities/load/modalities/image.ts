@@ -1,7 +1,9 @@
 import { randomInt } from 'node:crypto';
 import { seeded } from '../../../core/load/random.js';
+import { askedSize } from '../../../core/metrics/media.js';
 import { type Json, listOf } from '../dialects/dialect.js';
 import { type Brief, NO_OUTPUT, type Script, userSays } from '../prompts/source.js';
+import { imageSizeOf } from './image-size.js';
 import { llm } from './llm.js';
 import { ownRoute } from './own-route.js';
 import { reportedTokens, type Work } from './work.js';
@@ -52,15 +54,15 @@ function imageIn(entry: Json): string | boolean {
 
 export const image: Work = {
   source: (brief, warmup) => (brief.scenario.prompts.kind === 'synthetic' ? scenes : llm.source)(brief, warmup),
-  dialect: (_, { generate }) =>
+  dialect: (_, scenario) =>
     ownRoute({
       path: '/v1/images/generations',
       body: ({ model, messages, sampling }) => ({
         model,
         prompt: messages.map(({ content }) => content).join('\n'),
-        n: generate?.count,
-        size: generate?.size,
-        num_inference_steps: generate?.steps,
+        n: scenario.generate?.count,
+        size: scenario.generate?.size,
+        num_inference_steps: scenario.generate?.steps,
         // These models always answer in base64, and refuse the field.
         response_format: /(^|\/)gpt-image/.test(model) ? undefined : 'b64_json',
         ...sampling,
@@ -69,12 +71,14 @@ export const image: Work = {
         const images = listOf(data).map(imageIn);
         if (images.length === 0 || images.includes(false)) return 'an image';
         heard.usage({ input: usage?.input_tokens, output: usage?.output_tokens, cost: usage?.cost });
-        return heard.results(
-          images.length,
-          images.find((one) => typeof one === 'string'),
-        );
+        const [files, asked] = [images.filter((one) => typeof one === 'string'), askedSize(scenario)];
+        return heard.results(images.length, files.find((one) => (imageSizeOf(one) ?? asked) !== asked) ?? files[0]);
       },
     }),
   greeting: async () => sceneOf(0, 0, randomInt(1e9)),
-  amend: (_, reply) => ({ ...reportedTokens(reply), items: reply.items }),
+  amend: (_, reply) => ({
+    ...reportedTokens(reply),
+    items: reply.items,
+    imageSize: reply.image && imageSizeOf(reply.image),
+  }),
 };
