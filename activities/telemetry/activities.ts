@@ -36,7 +36,7 @@ async function hostSamples(
 function lineFor({ deployment, scenario, repeat, shares, startedAtMs, endedAtMs }: Trial): string {
   const failed = shares.reduce((sum, { tally }) => sum + tally.failed, 0);
   const round = scenario.repeats > 1 ? ` (${repeat} of ${scenario.repeats})` : '';
-  const failures = failed > 0 ? `, ${failed} requests failed` : '';
+  const failures = failed > 0 ? `, ${failed} ${failed === 1 ? 'request' : 'requests'} failed` : '';
   return `✓ ${deployment} ${scenario.code}${round}: ${((endedAtMs - startedAtMs) / 1000).toFixed(1)} s${failures}`;
 }
 

@@ -10,27 +10,33 @@ const word = (value: unknown) => (typeof value === 'string' ? value.trim().toLow
 const spelt = <Schema extends z.ZodType>(schema: Schema, spellings: Record<string, string>) =>
   z.preprocess((value) => Object.entries(spellings).find(([other]) => other === word(value))?.[1] ?? value, schema);
 
-export const modality = z.union([
-  spelt(oneOf(modalities), { embeddings: 'embedding' }),
-  oneOf(['kyai']).transform(() => 'quality' as const),
-]);
-
 const equivalents: Record<string, string> = {
   'metrumbench-llm': 'llm',
   'metrumbench-vlm': 'vlm',
   'metrumbench-imagegen': 'image',
 };
 
-export const tool = z.preprocess(
-  (value, context) => {
-    const [name, equivalent] = Object.entries(equivalents).find(([other]) => other === word(value)) ?? [];
+/** Refuses the name of another program's job, and says what to write in its place. */
+const pointing = <Schema extends z.ZodType>(schema: Schema, jobs: Record<string, string>, remedy: string) =>
+  z.preprocess((value, context) => {
+    const [name, equivalent] = Object.entries(jobs).find(([other]) => other === word(value)) ?? [];
     if (name) {
-      const message = `Seatrial does the work of ${name} itself. Remove tool, and write modality: ${equivalent}.`;
+      const message = `Seatrial does the work of ${name} itself. ${remedy} modality: ${equivalent}.`;
       context.issues.push({ code: 'custom', input: value, message });
     }
     return value;
-  },
+  }, schema);
+
+export const modality = pointing(
+  z.union([spelt(oneOf(modalities), { embeddings: 'embedding' }), oneOf(['kyai']).transform(() => 'quality' as const)]),
+  equivalents,
+  'Write',
+);
+
+export const tool = pointing(
   oneOf(['seatrial', 'aiperf', 'genai-perf']),
+  { ...equivalents, kyai: 'quality' },
+  'Remove tool, and write',
 );
 
 const spreadOf = <Mean extends z.ZodType>(mean: Mean) =>

@@ -69,6 +69,8 @@ test.each([
   [{ tool: 'metrumbench-llm' }, 'tool', /modality: llm/],
   [{ tool: 'Metrumbench-VLM' }, 'tool', /modality: vlm/],
   [{ tool: 'metrumbench-imagegen' }, 'tool', /modality: image\./],
+  [{ tool: 'kyai' }, 'tool', /modality: quality/],
+  [{ modality: 'metrumbench-vlm' }, 'modality', /Write modality: vlm/],
   [{ tool: 'aiperf', modality: 'vlm' }, 'modality', /aiperf runs only modality llm/],
   [{ modality: 'llm', images: {} }, 'images', /for modality vlm, audio or image, not llm/],
   [{ modality: 'embedding', osl: 5 }, 'osl', /not embedding/],

@@ -11,6 +11,9 @@ const STATED = new RegExp(
 );
 const LISTED = /^ {0,3}\(?([A-J])(?:[.):](?=\s|$)|$)/gm;
 const BRACKETED = /\(([A-J])\)/g;
+const ANYWHERE = new RegExp(String.raw`(?<![\p{L}\p{N}'’-])${LETTER}`, 'gu');
+const CLOSING = /(?:\b(?:is|be|with|pick|choose|say|guess)|['’]s):? ["']?[A-J]["']?[.!]?$/;
+const DENIAL = /\b(?:not|cannot|never|wrong|incorrect)\b|n['’]t\b/i;
 const HEDGED = /^[)\]"']? ?(?:or|and|,|\/) ?\(?[A-J](?![\p{L}\p{N}])(?! \p{Ll})/u;
 
 const bare = (text: string) => trimmed(text, /[\s.()[\]"'`]/).toLowerCase();
@@ -28,7 +31,8 @@ function chosen(answer: string, choices: string[]): string | undefined {
   const stated = [...text.matchAll(STATED)].at(-1);
   if (stated) return HEDGED.test(text.slice(stated.index + stated[0].length)) ? undefined : stated[1];
   const byText = CHOICE_LETTERS[choices.findIndex((choice) => bare(choice) === bare(text))];
-  return byText ?? sole(text, LISTED) ?? sole(text, BRACKETED);
+  const closing = CLOSING.test(text) && !DENIAL.test(text) ? sole(text, ANYWHERE) : undefined;
+  return byText ?? sole(text, LISTED) ?? sole(text, BRACKETED) ?? closing;
 }
 
 function readLetter(reference: string): string {
