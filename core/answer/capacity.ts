@@ -50,12 +50,11 @@ function swept(series: Series): Capacity {
   return { series, best, from };
 }
 
-/** One for each series; none when no rule was checked at all. */
+/** One for each series that is held to a rule. */
 export function capacitiesOf(findings: Findings, all: Series[]): Capacity[] {
-  if (!findings.results.some(({ checks }) => checks.length)) return [];
   const searches = new Map(findings.searches?.map((search) => [`${search.deployment}/${search.search}`, search]));
   return all
-    .filter(({ points }) => points.some(({ result }) => result.checks.length || result.status !== 'complete'))
+    .filter(({ points }) => points.some(({ result }) => result.checks.length))
     .map((series) => {
       const codes = [...new Set(series.points.map(({ search }) => search))];
       const own = codes.flatMap((code) => searches.get(`${series.deployment}/${code}`) ?? []);

@@ -4,6 +4,8 @@ import { expect, test } from 'vitest';
 import { buildReport } from '../../activities/report/build.js';
 import { verifyPackage } from '../../activities/report/verify.js';
 import { summaryText } from '../../client/cli/summary-text.js';
+import { graderSchema } from '../../core/quality/spec.js';
+import { inputKey } from '../../store/layout.js';
 import { recordOf, scenarioOf, writePackage } from '../support/package.js';
 import { qualityPackage, summaryOf, yesRows } from './package.js';
 
@@ -89,4 +91,37 @@ test('a deployment that left rows unanswered is not said to pass all that the ba
   const answers = { f16: replies(40), q4: replies(30, failed) };
   const { answer } = await summaryOf(await qualityPackage({ rows: yesRows(40), answers, baseline: 'f16' }));
   expect(answer).toContain('q4 passes the same rows as f16, among the 30 that both have a grade for.');
+});
+
+test('a pass rate borrows no speed from another modality, and a failed workload with no rule is no capacity', async () => {
+  const built = await qualityPackage({ rows: yesRows(1), answers: { a: ['yes'] } });
+  const { dataset } = built;
+  const scenarios = [
+    scenarioOf({ code: 'set', modality: 'quality', dataset, grader: graderSchema.parse('exact') }),
+    ...['asr', 'image'].map((modality) => scenarioOf({ code: modality, modality, streaming: false })),
+  ];
+  const replies = {
+    quality: { row: 0, text: 'yes' },
+    asr: { audioSeconds: 5, reference: 'a', text: 'a' },
+    image: { error: { kind: 'http', status: 404, message: 'Not found' } },
+  };
+  const { pkg } = await writePackage({
+    scenarios,
+    rules: [{ text: 'asr.wer < 20%', scenarios: ['asr'] }],
+    trial: (_, { modality }) => ({ records: [recordOf([10, 20], replies[modality])] }),
+  });
+  await pkg.put(inputKey(dataset.sha256), await built.pkg.get(inputKey(dataset.sha256)));
+  await buildReport(pkg);
+  const text = String(await pkg.get('report.md'));
+  expect(text).toContain('Speed and cost are those of these requests.');
+  expect(text).toContain('meets every rule');
+  expect(text).not.toMatch(/request shapes|no load/);
+  expect(text.match(/2 of 3 results measured/g)).toHaveLength(1);
+});
+
+test('a rate in doubt does not hide a rule that breaks', async () => {
+  const rules = ['quality.passRate >= 70%', 'quality.wrong == 0'];
+  const { pkg } = await qualityPackage({ rows: yesRows(40), answers: { a: replies(26) }, rules });
+  await buildReport(pkg);
+  expect(String(await pkg.get('report.md'))).toMatch(/\| a \| ✗ 65% \(.* breaks quality.wrong/);
 });

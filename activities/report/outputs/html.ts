@@ -26,13 +26,19 @@ function tilesOf({ featured, capacities, summary }: View): (Cell & { label: stri
   ];
 }
 
+/** The outcome, which stands before the answer, already says how much of an incomplete campaign was measured. */
+function answerAfterOutcome(summary: View['summary']): string {
+  const caveat = caveatOf(summary);
+  return caveat.endsWith(' measured.') ? summary.answer.replace(caveat, '').trim() : summary.answer;
+}
+
 export function headerOf({ summary }: View): object {
-  const { id, name, question, answer, statusNote, origin, createdAt } = summary;
+  const { id, name, question, statusNote, origin, createdAt } = summary;
   return {
     id,
     name: clip(name, 200),
     title: clip(question ?? name, 1000),
-    answer: clip(answer, 3000),
+    answer: clip(answerAfterOutcome(summary), 3000),
     outcome: outcomeOf(summary),
     statusNote: statusNote && clip(statusNote, 600),
     origin: origin && clip(origin, 200),
@@ -41,10 +47,7 @@ export function headerOf({ summary }: View): object {
 }
 
 export function reportHtml(view: View, sections: Section[]): string {
-  const { summary } = view;
-  // The badge above the answer already says that a campaign is incomplete.
-  const told = summary.smoke ? summary.answer : summary.answer.replace(caveatOf(summary), '').trim();
-  const [lead, ...rest] = told.split(/(?<=\.) (?=\S)/);
+  const [lead, ...rest] = answerAfterOutcome(view.summary).split(/(?<=\.) (?=\S)/);
   const answer = { lead: clip(lead ?? '', 1000), rest: clip(rest.join(' '), 2000) };
   const warnings = view.featured?.result.warnings.map(({ code }) => code).join(', ');
   return render('report/page.hbs', { ...headerOf(view), answer, tiles: tilesOf(view), warnings, sections });

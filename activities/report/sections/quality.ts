@@ -38,9 +38,23 @@ function versusCell({ quality }: Result): Cell | undefined {
   return { text: changePhrase(versus), note: `${chance}\n${pValue}`, tone };
 }
 
-/** Each deployment's speed and cost on the request shape that the answer names; else those of the graded requests. */
+/** The request shape that the answer names if that is text, or else the first that is. */
+function textShape({ summary, featured, points }: View): string | undefined {
+  const codes = new Set(summary.scenarios.filter(({ modality }) => modality === 'llm').map(({ code }) => code));
+  return [featured, ...points].find((point) => point && codes.has(point.result.scenario))?.series.shape;
+}
+
+/** A doubt about the rate must not hide that the result breaks another rule. */
+function passRateCell(result: Result): Cell {
+  const cell = figureCell(result, 'quality.passRate') ?? { text: 'not measured' };
+  const broken = result.checks.find(({ verdict }) => verdict === 'fail');
+  if (!broken || cell.tone === 'fail') return cell;
+  return { ...cell, tone: 'fail', note: [cell.note, `breaks ${clip(broken.rule, 80)}`].filter(Boolean).join('\n') };
+}
+
+/** Each deployment's speed and cost on a text workload; without one, those of the graded requests. */
 function speedColumns(view: View, results: Result[]): { source: string; columns: Column<Result>[] } {
-  const shape = view.featured?.result.quality ? undefined : view.featured?.series.shape;
+  const shape = textShape(view);
   const points = new Map(
     view.points.filter(({ series }) => series.shape === shape).map((point) => [point.result.deployment, point]),
   );
@@ -74,7 +88,7 @@ function scenarioBlocks(view: View, scenario: Scenario, results: Result[]): Bloc
   const own = (result: Result) => result;
   const columns: Column<Result>[] = [
     name,
-    { label: 'Pass rate', fit: 'number', cell: (result) => figureCell(result, 'quality.passRate') ?? 'not measured' },
+    { label: 'Pass rate', fit: 'number', cell: passRateCell },
     ...figureColumns(['quality.judgeScore'], own),
     { label: 'Against the baseline', cell: versusCell },
     ...speed.columns,
