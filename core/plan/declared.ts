@@ -39,10 +39,14 @@ export function declaredInputs(plan: unknown): Declared[] {
   return [...declared.values()];
 }
 
-/** Those given that are not the default. Runs with the same of these share a history. */
+const isLabel = ([section]: Path): boolean => section === 'question' || section === 'project';
+
+/** Those given that are not the default, and more than a label. Runs with the same of these share a history. */
 export function chosenInputs(plan: unknown, given: Record<string, string>): Record<string, string> | undefined {
-  const chosen = declaredInputs(plan).flatMap(({ name, input }): [string, string][] =>
-    Object.hasOwn(given, name) && given[name] !== input.default?.toString() ? [[name, String(given[name])]] : [],
+  const chosen = declaredInputs(plan).flatMap(({ name, input, places }): [string, string][] =>
+    !places.every(isLabel) && Object.hasOwn(given, name) && given[name] !== input.default?.toString()
+      ? [[name, String(given[name])]]
+      : [],
   );
   return chosen.length > 0 ? Object.fromEntries(chosen.sort(([a], [b]) => (a < b ? -1 : 1))) : undefined;
 }
