@@ -16,9 +16,12 @@ const prompts: Reader = async (shelf, path) => {
   const file = await shelveFile(shelf, path);
   const kinds = new Set<MediaKind>();
   const mentions: Mention[] = [];
-  let hasImageUrls = false;
+  const bareLines: number[] = [];
+  let [rows, hasImageUrls] = [0, false];
   const problems = await checkPromptFile(path, ({ messages }, line) => {
     const all = messages.flatMap(({ media = [] }) => media);
+    rows++;
+    if (all.length === 0) bareLines.push(line);
     for (const { kind } of all) kinds.add(kind);
     hasImageUrls ||= all.some(({ kind, url }) => kind === 'image' && url);
     const media = all.flatMap(({ kind, path: named }) => (named ? { kind, path: named } : []));
@@ -29,6 +32,8 @@ const prompts: Reader = async (shelf, path) => {
     file: { ...file, media: await shelveMedia(shelf, dirname(path), mentions) },
     media: [...kinds],
     hasImageUrls,
+    rows,
+    bareLines,
   };
 };
 

@@ -21,8 +21,8 @@ function examOf({ scenarios }: Summary, { scenario }: Result): string {
   return JSON.stringify([dataset?.sha256, dataset?.media?.sha256, requests, marking, normaliser]);
 }
 
-const unjudgedShare = ({ metrics, quality }: Result): number =>
-  (metrics['quality.unjudged'] ?? 0) / (quality?.asked || 1);
+const unjudgedShare = ({ metrics, quality, trials }: Result): number =>
+  ((metrics['quality.unjudged'] ?? 0) * (trials?.length ?? 1)) / (quality?.asked || 1);
 
 function rowsOf(result: Result, metric: string): Proportion {
   const { metrics, quality, trials } = result;

@@ -41,7 +41,7 @@ function* ruleDoubts({ matrix, rules }: Expansion): Generator<Mistake> {
 
 function* scenarioDoubts({ matrix }: Expansion): Generator<Mistake> {
   for (const [{ id, settings }, scenarios] of matrix) {
-    for (const { scenario, entry, given } of scenarios) {
+    for (const { scenario, entry, given, ownMedia, ownRows } of scenarios) {
       const { code, concurrency, search, rate, trace } = scenario;
       const users = search?.axis === 'concurrency' ? search.max : (!rate && !trace && !search && concurrency) || 0;
       const requests = requestCount({ ...scenario, concurrency: users }) ?? Infinity;
@@ -52,6 +52,12 @@ function* scenarioDoubts({ matrix }: Expansion): Generator<Mistake> {
       if (Math.ceil(requests / scenario.turns) < users) {
         const message = `${code} sends ${requests} requests, too few to keep ${users} users busy.${scenario.dataset ? '' : ' Use { perUser }.'}`;
         yield { path: [...entry.path, 'requests'], message };
+      }
+      const chats = Math.ceil(requests / scenario.turns);
+      if (ownMedia.length > 0 && ownRows > 0 && chats > ownRows) {
+        const sent = Number.isFinite(chats) ? `sends ${chats}` : 'may send more';
+        const message = `Its rows with media number ${ownRows} and ${code} ${sent}, so they repeat. Servers cache media, which shortens TTFT. Add rows, or send fewer requests.`;
+        yield { path: [...entry.path, 'prompts'], message };
       }
       if (longestRequest(scenario, 3) > (settings.context ?? Infinity)) {
         yield { path: entry.path, message: `The longest requests of ${code} may not fit the context of ${id}.` };

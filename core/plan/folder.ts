@@ -8,6 +8,8 @@ export interface Contents {
   rows: number;
   media: MediaKind[];
   hasImageUrls: boolean;
+  /** The lines of a prompt file whose rows have no media. */
+  bareLines?: number[];
 }
 
 /** What expansion needs to know of the disk around a plan. */

@@ -1,7 +1,7 @@
 import type { Api } from '../grid/deployment.js';
 import type { Modality, Scenario } from '../grid/scenario.js';
 import { MAX_REQUEST_MEDIA_BYTES, type MediaKind, MIN_SECONDS, syntheticBytes } from '../media.js';
-import { isMap } from './mistakes.js';
+import { isMap, listed } from './mistakes.js';
 import type { ScenarioPoint } from './scenarios.js';
 
 /** The key at fault, whether the fault is there, and what to say. */
@@ -69,6 +69,19 @@ function keyChecks({ given, scenario: { modality, turns }, ownMedia }: ScenarioP
   ];
 }
 
+/** Among rows with media, one without would be measured as a far lighter request. */
+function bareRowChecks({
+  scenario: { modality, images, audio, prompts },
+  ownMedia,
+  bareLines,
+}: ScenarioPoint): Check[] {
+  const needsOwn = (modality === 'vlm' || modality === 'audio') && !images && !audio;
+  if (!needsOwn || prompts.kind !== 'file' || ownMedia.length === 0) return [];
+  const lines = `${bareLines.length > 1 ? 'lines' : 'line'} ${listed(bareLines)}`;
+  const remedy = 'Give every row an "image" or "audio", or move text to a workload of its own.';
+  return [['prompts', bareLines.length > 0, `${prompts.file.name} has no media on ${lines}. ${remedy}`]];
+}
+
 function datasetChecks({ given, entry, scenario: { modality } }: ScenarioPoint): Check[] {
   if (WITHOUT_DATASET.includes(modality)) return [];
   const rows = modality === 'asr' ? '{ audio, text } rows, or a folder of clips' : '{ prompt, answer } rows';
@@ -129,6 +142,7 @@ function fieldChecks({ given, scenario: { modality } }: ScenarioPoint): Check[] 
 
 export const modalityChecks = (point: ScenarioPoint): Check[] => [
   ...keyChecks(point),
+  ...bareRowChecks(point),
   ...datasetChecks(point),
   ...mediaChecks(point),
   ...fieldChecks(point),

@@ -10,8 +10,10 @@ export const spread = (length: Length): Spread =>
 
 export const spreadCode = ({ mean, stddev }: Spread): string => `${mean}${stddev ? `sd${stddev}` : ''}`;
 
-export const promptContents = ({ prompts }: WorkloadSettings, folder: Folder): Omit<Contents, 'rows'> =>
-  isMap(prompts) && 'file' in prompts ? folder.contents(prompts.file, 'prompts') : { media: [], hasImageUrls: false };
+export const promptContents = ({ prompts }: WorkloadSettings, folder: Folder): Contents =>
+  isMap(prompts) && 'file' in prompts
+    ? folder.contents(prompts.file, 'prompts')
+    : { rows: 0, media: [], hasImageUrls: false };
 
 /** The modality as given, or else the one that the other keys imply. */
 export function modalityOf(given: WorkloadSettings, folder: Folder): Modality {

@@ -29,6 +29,8 @@ export interface ScenarioPoint {
   /** What the rows of its prompt file hold. */
   ownMedia: MediaKind[];
   hasImageUrls: boolean;
+  ownRows: number;
+  bareLines: number[];
 }
 
 export const hasOwnPrompts = ({ prompts }: WorkloadSettings): boolean => isMap(prompts) && !('sameText' in prompts);
@@ -197,13 +199,15 @@ export function scenarioPoints(entry: Entry<WorkloadEntry>, folder: Folder): Sce
       slo: slo && { ttft: optionalMs(slo.ttft), tpot: optionalMs(slo.tpot), e2e: optionalMs(slo.e2e) },
       ...modalityFields(settings, folder),
     };
-    const { media: ownMedia, hasImageUrls } = promptContents(given, folder);
+    const { media: ownMedia, hasImageUrls, rows: ownRows, bareLines = [] } = promptContents(given, folder);
     return {
       entry,
       given,
       settings,
       ownMedia,
       hasImageUrls,
+      ownRows,
+      bareLines,
       scenario: { code: codeOf(scenario, choices), ...scenario },
     };
   });

@@ -37,13 +37,13 @@ function ifevalScores(grades: Grade[]): Metrics {
 
 /**
  * A failed request is the deployment's fault, and counts against it. A judge's failure is not, and is left out;
- * but the few answers that a broken judge did score say nothing of the rest. Passes and failure modes are counted
- * for one pass over the data set, so that a rule means the same however many `repeats` gave the grades.
+ * but the few answers that a broken judge did score say nothing of the rest. Counts are those
+ * of one pass over the data set, so that a rule means the same however many `repeats` gave the grades.
  */
 export function gradeFigures(grades: Grade[], grader: GraderSpec, repeats = 1): Metrics {
   const [passed, unjudged] = [having(grades, 'pass').length, having(grades, 'unjudged').length];
   const graded = grades.filter(isGraded).length;
-  const apart: Metrics = grader.kind === 'judge' ? { 'quality.unjudged': unjudged } : {};
+  const apart: Metrics = grader.kind === 'judge' ? { 'quality.unjudged': tidy(unjudged / repeats) } : {};
   if (graded === 0 || unjudged > graded) return apart;
   const scores = grades.flatMap(({ score }) => score ?? []);
   const figures = {

@@ -42,10 +42,11 @@ function ungradedDoubt(
   { metrics, intervals, quality, trials }: Judged,
   { metric, op, bound }: Rule,
 ): string | undefined {
-  const open = (quality?.requestsFailed ?? 0) + (metrics['quality.unjudged'] ?? 0);
+  const repeats = trials?.length ?? 1;
+  const open = (quality?.requestsFailed ?? 0) + Math.round((metrics['quality.unjudged'] ?? 0) * repeats);
   const value = metrics[metric];
   if (!open || value === undefined || !metric.startsWith('quality.') || metric === 'quality.unjudged') return undefined;
-  const [low, high] = intervals?.[metric] ?? [value, value + open / (trials?.length ?? 1)];
+  const [low, high] = intervals?.[metric] ?? [value, value + open / repeats];
   const verdicts = [low, high, Math.min(high, Math.max(low, bound))].map((possible) => holds[op](possible, bound));
   if (new Set(verdicts).size === 1) return undefined;
   const range = `${formatValue(metric, low)} to ${formatValue(metric, high)}`;

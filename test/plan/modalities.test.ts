@@ -203,3 +203,16 @@ test('a question with media is refused, since they would not be sent', async () 
     { line: 3, message: expect.stringMatching(/audio.*only text/) },
   ]);
 });
+
+test('a row without media is named, and rows that would repeat are warned of', async () => {
+  const row = { text: 'See', image: 'a.png' };
+  const typo = jsonl(row, '', { text: 'See', imgae: 'a.png' });
+  const dir = await folderOf({ 'a.png': picture('red'), 'typo.jsonl': typo, 'two.jsonl': jsonl(row, row) });
+  const plan = (file, more) => ({ workloads: [{ prompts: { file }, requests: 2, ...more }] });
+  await expectMistake(plan('typo.jsonl'), 'workloads[0].prompts', /typo.jsonl has no media on line 3\./, { dir });
+  expect((await load(plan('typo.jsonl', { images: {} }), { dir })).warnings).toEqual([]);
+  expect((await load(plan('two.jsonl'), { dir })).warnings).toEqual([]);
+  expect((await load(plan('two.jsonl', { requests: 3 }), { dir })).warnings).toEqual([
+    expect.stringMatching(/number 2 and .* sends 3, so they repeat/),
+  ]);
+});

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { gradeFigures } from '../../core/quality/figures.js';
 import { signTest, wilson } from '../../core/statistics/proportion.js';
 import { inputKey } from '../../store/layout.js';
 import { deploymentOf, recordOf, scenarioOf, writePackage } from '../support/package.js';
@@ -88,6 +89,11 @@ test('a rule on a count is held to one pass over the rows', async () => {
   const rules = ['quality.passed >= 18', 'quality.passed >= 15', 'quality.passed >= 14', 'quality.passed >= 13'];
   const { checks } = await resultOf([...replies(13, 19), failed], { repeats: 2, rules });
   expect(checks.map(({ verdict }) => verdict)).toEqual(['fail', 'fail', 'inconclusive', 'pass']);
+});
+
+test('unjudged answers are counted for one pass too', () => {
+  const grades = ['pass', 'pass', 'unjudged', 'unjudged', 'pass', 'pass'].map((outcome) => ({ outcome }));
+  expect(gradeFigures(grades, { kind: 'judge' }, 2)).toMatchObject({ 'quality.passed': 2, 'quality.unjudged': 1 });
 });
 
 test("IFEval's four scores", async () => {

@@ -11,9 +11,10 @@ const MAX_EXAMPLES = 60;
 const modeName = (mode: FailureMode): string => (mode === 'badFormat' ? 'bad format' : mode);
 
 /** `9 wrong, 2 truncated, 1 unanswered, of 40` */
-export function modesPhrase({ quality, metrics }: Result): string {
+export function modesPhrase({ quality, metrics, trials }: Result): string {
   const modes = (quality?.modes ?? []).map(({ mode, count }) => `${formatNumber(count)} ${modeName(mode)}`);
-  const apart = Object.entries({ unanswered: quality?.requestsFailed, unjudged: metrics['quality.unjudged'] });
+  const unjudged = Math.round((metrics['quality.unjudged'] ?? 0) * (trials?.length ?? 1));
+  const apart = Object.entries({ unanswered: quality?.requestsFailed, unjudged });
   const open = apart.flatMap(([name, count]) => (count ? `${formatNumber(count)} ${name}` : []));
   const all = [...modes, ...open];
   return all.length ? `${all.join(', ')}, of ${formatNumber(quality?.asked ?? 0)}` : 'none';
