@@ -3,7 +3,9 @@ import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
+import { execa } from 'execa';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { packagePath } from '../infra/paths.js';
 import { isRunning, markOf } from '../infra/processes.js';
 import { ensureProgram, fetchMicromamba } from '../infra/programs.js';
 import { tempDir } from './support/files.js';
@@ -38,4 +40,13 @@ test('a reused pid is not taken for its earlier process', () => {
   expect(isRunning(self)).toBe(true);
   expect(isRunning({ ...self, started: 'earlier' })).toBe(false);
   expect(isRunning({ ...self, machine: 'elsewhere' })).toBeUndefined();
+});
+
+test('a deadline fires although garbage was collected meanwhile', async () => {
+  const script = `import { withDeadline } from '${packagePath('dist/infra/deadline.js')}';
+    const signal = withDeadline(new AbortController().signal, 200);
+    setTimeout(gc, 1);
+    setTimeout(() => console.log(signal.reason?.name), 400);`;
+  const { stdout } = await execa(process.execPath, ['--expose-gc', '--input-type=module', '--eval', script]);
+  expect(stdout).toBe('TimeoutError');
 });

@@ -2,6 +2,7 @@ import { readdir, readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Deployment } from '../../core/grid/deployment.js';
 import type { HostSpec } from '../../core/grid/host.js';
+import { withDeadline } from '../../infra/deadline.js';
 import type { Checkpoint } from './checkpoint.js';
 import { cacheBytesPerToken, gpuMemoryGiB, weightBytes } from './footprint.js';
 import { countAt } from './frameworks/replies.js';
@@ -30,7 +31,7 @@ async function readCheckpoint(deployment: Deployment, host: HostSpec | undefined
     return (host?.provider ?? 'local') === 'local' ? fromFolder(model).catch(() => {}) : undefined;
   const { checkpointOnHub } = await import('./checkpoint.js');
   const key = JSON.stringify([model, revision]);
-  const limit = AbortSignal.any([AbortSignal.timeout(HUB_TIMEOUT_MS), ...(signal ? [signal] : [])]);
+  const limit = withDeadline(signal, HUB_TIMEOUT_MS);
   const answer = asked.get(key) ?? checkpointOnHub(deployment, limit).finally(() => asked.delete(key));
   asked.set(key, answer);
   return answer;

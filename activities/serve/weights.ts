@@ -1,5 +1,6 @@
 import { PermanentError } from '../../core/errors.js';
 import type { Deployment } from '../../core/grid/deployment.js';
+import { withDeadline } from '../../infra/deadline.js';
 import { type Fetching, ggufOfFolder, ggufOfRepository, hasGguf } from '../../infra/models/gguf.js';
 import { isHubName, listRepository } from '../../infra/models/hub.js';
 import type { Host } from '../provision/host.js';
@@ -20,7 +21,7 @@ export interface Weights {
   checkpoint?: Checkpoint;
 }
 
-const briefly = (signal: AbortSignal): AbortSignal => AbortSignal.any([signal, AbortSignal.timeout(HUB_TIMEOUT_MS)]);
+const briefly = (signal: AbortSignal): AbortSignal => withDeadline(signal, HUB_TIMEOUT_MS);
 
 /** Refuses weights that are known to be of another precision than the plan's. */
 export function requirePrecision({ model, precision }: Deployment, actual: string | number | undefined): void {

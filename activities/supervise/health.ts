@@ -5,6 +5,7 @@ import type { Failure } from '../../core/formats/record.js';
 import type { Scenario } from '../../core/grid/scenario.js';
 import { ServerLostError } from '../../core/pipeline/errors.js';
 import { isLoopback } from '../../core/pipeline/lanes.js';
+import { withDeadline } from '../../infra/deadline.js';
 import { controlKeys } from '../../store/control.js';
 import type { Target } from '../load/job.js';
 import { probe } from '../load/run.js';
@@ -41,7 +42,7 @@ export const isOutage = ({ kind, status }: Failure): boolean =>
 /** Any HTTP answer counts. It generates nothing, so it may be asked during a trial. */
 async function answers({ url, direct }: Target, signal: AbortSignal): Promise<boolean> {
   const dispatcher = new EnvHttpProxyAgent(direct || isLoopback(url) ? { noProxy: '*' } : {});
-  const limited = AbortSignal.any([signal, AbortSignal.timeout(ANSWER_LIMIT_MS)]);
+  const limited = withDeadline(signal, ANSWER_LIMIT_MS);
   try {
     (await request(new URL('/health', url), { dispatcher, signal: limited })).body.on('error', () => {}).destroy();
     return true;

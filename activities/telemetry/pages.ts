@@ -11,6 +11,7 @@ import {
   serverTelemetry,
 } from '../../core/telemetry/pages/scrapes.js';
 import type { Telemetry } from '../../core/telemetry/readings.js';
+import { withDeadline } from '../../infra/deadline.js';
 
 export interface WatchOptions {
   /** The GPUs to keep from a DCGM page; absent means all. */
@@ -58,7 +59,7 @@ const originOf = (url = ''): string | undefined => (URL.canParse(url) ? new URL(
 async function scrape(target: Target, dispatcher: Agent, stop?: AbortSignal): Promise<Scrape | undefined> {
   if (target.givenUp) return undefined;
   const { page, headers } = target;
-  const timeout = AbortSignal.timeout(TIMEOUT_MS);
+  const timeout = withDeadline(undefined, TIMEOUT_MS);
   try {
     const signal = stop ? AbortSignal.any([timeout, stop]) : timeout;
     const { statusCode, body } = await request(page.url, { dispatcher, headers, signal });

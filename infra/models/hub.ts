@@ -6,6 +6,7 @@ import { pipeline } from 'node:stream/promises';
 import { HubApiError, listFiles, modelInfo } from '@huggingface/hub';
 import { EnvHttpProxyAgent, fetch as proxiedFetch } from 'undici';
 import { messageOf, PermanentError } from '../../core/errors.js';
+import { withDeadline } from '../deadline.js';
 import { cacheDir } from '../paths.js';
 
 export interface HubFile {
@@ -75,8 +76,7 @@ export async function findRepository(name: string, revision: string, signal: Abo
   const path = join(folderOf(name), `${encodeURIComponent(revision)}.json`);
   const known = existsSync(path);
   try {
-    const limit = AbortSignal.timeout(known ? 5000 : 60_000);
-    const repository = await listRepository(name, revision, AbortSignal.any([signal, limit]));
+    const repository = await listRepository(name, revision, withDeadline(signal, known ? 5000 : 60_000));
     await mkdir(dirname(path), { recursive: true });
     const draft = `${path}.${crypto.randomUUID()}`;
     await writeFile(draft, JSON.stringify(repository));

@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
+import { withDeadline } from '../../../infra/deadline.js';
 import type { Json, Message } from '../dialects/dialect.js';
 
 const HUB_NAME = /^[\w][\w.-]*\/[\w][\w.-]*$/;
@@ -34,7 +35,7 @@ function readPart(name: string, file: string, timeoutMs: number, signal: AbortSi
   if (isAbsolute(name)) return readFile(join(name, file), 'utf8');
   if (!HUB_NAME.test(name)) throw new Error('it is neither a folder nor a hub name');
   if (/^(1|true)$/i.test(process.env.HF_HUB_OFFLINE ?? '')) throw new Error('HF_HUB_OFFLINE is set');
-  return fromHub(name, file, AbortSignal.any([signal, AbortSignal.timeout(timeoutMs)]));
+  return fromHub(name, file, withDeadline(signal, timeoutMs));
 }
 
 function templateIn({ chat_template: template }: Json): string | undefined {
