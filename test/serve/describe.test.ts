@@ -32,7 +32,7 @@ test.each([
   ['llama.cpp', { context: 512, peakConcurrency: 8, params: { np: 2 } }, '--ctx-size 1024 --metrics --parallel 2'],
   ['llama.cpp', { peakConcurrency: 64 }, '--parallel 64 --ctx-size 131072'],
   ['llama.cpp', { peakConcurrency: 1000 }, '--parallel 256 --ctx-size 262144'],
-  ['llama.cpp', { kvCache: 'fp16', image: 'llama' }, '--env HF_TOKEN llama --model'],
+  ['llama.cpp', { kvCache: 'fp16', image: 'llama' }, '--env HF_TOKEN --env CUDA_DEVICE_ORDER=PCI_BUS_ID llama --model'],
 ])('%s with %j', (framework, fields, part) => {
   expect(deploymentProblems(of(framework, fields), undefined)).toEqual([]);
   expect(line(framework, fields)).toContain(part);
