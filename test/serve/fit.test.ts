@@ -38,7 +38,7 @@ test.each([
   [{ params: { tensor_parallel_size: 2 }, context: 8192, peakConcurrency: 19 }, /at most 18 requests/],
   [{ framework: 'llama.cpp', context: 8192, peakConcurrency: 19 }, /19 x 8192 tokens 19 GiB, but its 2 GPUs have 48/],
   [{ precision: 'awq' }, /refused at launch.*not quantised/],
-  [{ model: 'acme/absent' }, /^$/],
+  [{ model: 'acme/absent' }, /were not checked/],
   [{ url: 'http://127.0.0.1:1' }, /^$/],
 ])('30 GiB of weights on L4s with %j', async (fields, expected) => {
   expect(await warnings(fields)).toMatch(expected);
@@ -56,7 +56,7 @@ test('a folder is read only when it is on this machine', async () => {
   writeFileSync(join(model, 'model.safetensors'), '');
   truncateSync(join(model, 'model.safetensors'), 2 * GiB);
   expect(await warnings({ model }, { memoryGiB: 1 })).toContain('about 2 GiB');
-  expect(await warnings({ model }, { memoryGiB: 1, provider: 'ssh' })).toBe('');
+  expect(await warnings({ model }, { memoryGiB: 1, provider: 'ssh' })).toContain('were not checked');
 });
 
 test.each([
