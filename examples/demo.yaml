@@ -4,7 +4,7 @@ question: Is SmolLM2 135M at 8 bits faster than at 16 on this CPU, and does it l
 deployments:
   - name: smollm2
     model: HuggingFaceTB/SmolLM2-135M-Instruct
-    framework: llama.cpp
+    framework: ollama
     precision: [f16, q8_0]
     context: 1k
 
@@ -12,10 +12,10 @@ baseline: smollm2-f16
 
 workloads:
   - isl: 64
-    osl: 16
+    osl: { max: 16 }
     concurrency: [1, 2, 4]
-    requests: 4
-    warmup: 0
+    requests: 8
+    warmup: 1
   - name: facts
     modality: quality
     dataset: quality/starter.jsonl

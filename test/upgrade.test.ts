@@ -1,6 +1,7 @@
 import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
+import proto from '@temporalio/proto';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { describe, expect, test } from 'vitest';
 import { packagePath } from '../infra/paths.js';
@@ -26,7 +27,13 @@ describe.each(releases)('what release %s stored', (release) => {
 
   test('replays against the workflows of today', async () => {
     const folder = join(samples, release, 'histories');
-    const histories = readdirSync(folder).map((name) => JSON.parse(gunzipSync(readFileSync(join(folder, name)))));
+    const histories = readdirSync(folder).map((name) => ({
+      workflowId: name.split('.')[1].replaceAll('+', '/'),
+      history: proto.temporal.api.history.v1.History.decode(gunzipSync(readFileSync(join(folder, name)))),
+    }));
+    expect(histories.some(({ history }) => history.events.at(-1).workflowExecutionContinuedAsNewEventAttributes)).toBe(
+      true,
+    );
     const workflowBundle = { codePath: packagePath('dist/workflows/bundle.js') };
     const errors = [];
     for await (const { error } of Worker.runReplayHistories({ workflowBundle }, histories)) errors.push(error?.message);

@@ -16,6 +16,8 @@ export interface WorkerSettings extends Omit<Dependencies, 'signal' | 'attempt'>
 /** Logs a JSON line to stderr for each warning, with the cause but none of the arguments. Call it first, once. */
 export function installRuntime(): void {
   const logger = new DefaultLogger('WARN', ({ level, message, meta }) => {
+    // The SDK says this of every queue that has only activities, as a worker's own has.
+    if (message.startsWith('No workflows registered')) return;
     const cause = meta?.error === undefined ? undefined : messageOf(meta.error);
     const entry = { time: new Date().toISOString(), level, message, cause };
     process.stderr.write(`${JSON.stringify({ ...entry, workflow: meta?.workflowId, activity: meta?.activityType })}\n`);

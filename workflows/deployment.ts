@@ -1,4 +1,4 @@
-import { ActivityFailure, continueAsNew, sleep, uuid4, workflowInfo } from '@temporalio/workflow';
+import { ActivityFailure, ApplicationFailure, continueAsNew, sleep, uuid4, workflowInfo } from '@temporalio/workflow';
 import type { Tenure } from '../activities/provision/activities.js';
 import type { Step } from '../activities/step.js';
 import type { LaneRef, NextTrial } from '../core/pipeline/refs.js';
@@ -49,6 +49,18 @@ export async function deployment(
   return (next as NextTrial | undefined)?.cursor;
 }
 
+async function sendShare(step: Step, session: string, id: string, queue: string, index: number): Promise<void> {
+  await once({ ...step.lane, queue }, '1m')
+    .runShare(step, session, id, index)
+    .catch((error: unknown) => {
+      if (troubleOf(error).kind !== 'NoWorker') throw error;
+      throw ApplicationFailure.nonRetryable(
+        `Load worker ${queue.slice(queue.indexOf('@') + 1)} is not running.`,
+        'ScenarioError',
+      );
+    });
+}
+
 async function attempt(lane: LaneRef, tenure: Tenure, trial: NextTrial, server: Server): Promise<void> {
   server.launch ??= uuid4().slice(0, 8);
   const step: Step = { lane, tenure, trial, launch: server.launch };
@@ -56,9 +68,7 @@ async function attempt(lane: LaneRef, tenure: Tenure, trial: NextTrial, server: 
   server.ready = true;
   server.session ??= await onLane(lane).warmUp(step);
   const [session, id] = [server.session, uuid4().slice(0, 8)];
-  const shares = (trial.queues ?? []).map(
-    (queue, index) => () => once({ ...lane, queue }, '1m').runShare(step, session, id, index),
-  );
+  const shares = (trial.queues ?? []).map((queue, index) => () => sendShare(step, session, id, queue, index));
   await allOrNone([() => once(lane, '1h').runTrial(step, session, id), ...shares]);
   await onLane(lane).collectTelemetry(step, id);
 }
@@ -75,11 +85,6 @@ async function measure(lane: LaneRef, tenure: Tenure, trial: NextTrial, server: 
       // Only load is tried again here. Any other activity has used up an hour of retries of its own.
       if (trouble.kind === 'Passing' && error instanceof ActivityFailure && !error.activityType.startsWith('run'))
         throw error;
-      if (trouble.kind === 'NoWorker' && trial.queues)
-        trouble = {
-          kind: 'ScenarioError',
-          message: `A load worker is not running: one of ${trial.queues.join(', ')}.`,
-        };
       if (!['PermanentError', 'ScenarioError', 'ServerLostError', 'DamagedError', 'Passing'].includes(trouble.kind))
         throw error;
     }

@@ -107,9 +107,9 @@ function requestChecks({ given, scenario }: ScenarioPoint): Check[] {
   ];
 }
 
-function loadChecks({ given, scenario }: ScenarioPoint): Check[] {
+function loadChecks({ given, scenario, entry }: ScenarioPoint): Check[] {
   const { search, rampUpMs = 0, durationMs = Infinity } = scenario;
-  const unshared = shareProblem(scenario);
+  const unshared = entry.damaged ? undefined : shareProblem(scenario);
   return [
     ['loadWorkers', unshared, unshared ?? ''],
     ['rate', search && given.rate, 'A search chooses the load. Remove rate or search.'],

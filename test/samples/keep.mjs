@@ -3,17 +3,18 @@ import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } fro
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
+import proto from '@temporalio/proto';
 import { execa } from 'execa';
 import { startSimulator } from '../../dist/client/simulator/server.js';
 import { packagePath, version } from '../../dist/infra/paths.js';
-import { ensureProgram } from '../../dist/infra/programs.js';
 import { ensureEmbedded } from '../../dist/infra/temporal/embedded.js';
+import { withClient } from '../../dist/infra/temporal/workflows.js';
 
 const target = packagePath(`test/samples/${version}`);
 if (existsSync(target)) throw new Error(`${target} exists, and samples are never changed.`);
 const dir = mkdtempSync('/tmp/seatrial-samples-');
 Object.assign(process.env, { SEATRIAL_HOME: dir, SEATRIAL_LEASE_DIR: join(dir, 'leases') });
-const { address } = (await ensureEmbedded(console.error)).connectionOptions;
+const temporal = await ensureEmbedded(console.error);
 
 // Found through PATH, so that no sample names the checkout.
 writeFileSync(join(dir, 'seatrial'), `#!/bin/sh\nexec node '${packagePath('dist/client/cli/main.js')}' "$@"\n`, {
@@ -60,16 +61,16 @@ cpSync(join(dir, 'store'), join(target, 'store'), { recursive: true });
 await run('long', { deployments: [priced], workloads: [{ ...small, repeats: 170 }] });
 await server.close();
 
-const program = await ensureProgram('temporal', console.error);
-const temporal = async (...args) =>
-  JSON.parse((await execa(program, ['workflow', ...args, '--address', address, '-o', 'json'])).stdout);
 mkdirSync(join(target, 'histories'));
-for (const [index, { execution, type }] of (await temporal('list')).entries()) {
-  const { workflowId, runId } = execution;
-  const history = await temporal('show', '--workflow-id', workflowId, '--run-id', runId);
-  writeFileSync(
-    join(target, 'histories', `${index}-${type.name}.json.gz`),
-    gzipSync(JSON.stringify({ workflowId, history })),
-  );
-}
+await withClient(temporal, async (client) => {
+  let index = 0;
+  for await (const { workflowId, runId, type } of client.workflow.list()) {
+    const history = await client.workflow.getHandle(workflowId, runId).fetchHistory();
+    const name = `${index++}-${type}.${workflowId.replaceAll('/', '+')}.pb.gz`;
+    writeFileSync(
+      join(target, 'histories', name),
+      gzipSync(proto.temporal.api.history.v1.History.encode(history).finish()),
+    );
+  }
+});
 rmSync(dir, { recursive: true });

@@ -1,6 +1,6 @@
 name: troubled
 seed: 1
-baseDir: /tmp/seatrial-samples-RMdsBs
+baseDir: /tmp/seatrial-samples-3aFniY
 hosts:
   local:
     provider: local
