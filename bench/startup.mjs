@@ -54,7 +54,8 @@ const runs = [];
 for (let round = 0; round < 3; round++) runs.push(await timeRun(round));
 const rows = [
   ['`--help`', startMs(cli, '--help'), 4 * floor + 200],
-  ['`plan`', startMs(cli, 'plan', packagePath('examples/demo.yaml')), 4 * floor + 200],
+  ['`plan`', startMs(cli, 'plan', packagePath('examples/simulated.yaml')), 4 * floor + 200],
+  ['`plan`, with a data set to check', startMs(cli, 'plan', packagePath('examples/demo.yaml')), 4 * floor + 200],
   ['`run` on a URL, to the first measured request', median(runs.map(({ firstMs }) => firstMs)), 4000],
   ['Between trials', median(runs.flatMap(({ gapsMs }) => gapsMs)), 500],
 ];
